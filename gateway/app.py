@@ -5,22 +5,23 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import TypeVar
 
-from gateway.memory import extras
-from gateway.memory.errors import Unavailable
-from gateway.memory.principal import OWNER
-from gateway.memory.records import new_id
-from gateway.memory.times import Clock, system_clock
+from gateway.accounts.sql import users
+from gateway.db import schema
+from gateway.db.database import Database
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.errors import Unavailable
+from gateway.domain.principal import OWNER
+from gateway.domain.records import new_id
+from gateway.domain.times import Clock, system_clock
 from gateway.models.language import LanguageModel
 from gateway.replication.opening import replicated
+from gateway.runtime.address import Address
+from gateway.runtime.core import Core
 from gateway.safety.cleaning import Clean, Cleaner
-from gateway.service.address import Address
-from gateway.service.core import Core
-from gateway.service.services import Services
+from gateway.services import Services
 from gateway.settings import Settings
-from gateway.store import schema, users
-from gateway.store.database import Database
-from gateway.store.home import Home
-from gateway.store.sqlite import SqliteDatabase
+from gateway.system import extras
+from gateway.system.home import Home
 
 Notify = Callable[[str], None]
 AnyDatabase = TypeVar("AnyDatabase", bound=Database)
@@ -79,7 +80,7 @@ def open_services(
 
 def open_postgres(url: str) -> Database:
     extras.require("postgres", "psycopg", "psycopg_pool")
-    from gateway.store.postgres import PostgresDatabase
+    from gateway.db.postgres import PostgresDatabase
 
     return PostgresDatabase(url)
 

@@ -23,9 +23,9 @@ from pydantic import (
     model_validator,
 )
 
-from gateway.memory.errors import Invalid
-from gateway.memory.text import decode
-from gateway.memory.times import parse_duration
+from gateway.domain.errors import Invalid
+from gateway.domain.text import decode
+from gateway.domain.times import parse_duration
 
 PREFIX = "MEMORY_GATEWAY_"
 CONFIG_FILE = "config.toml"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from gateway.app import open_services
-from gateway.memory.principal import Grant
+from gateway.domain.principal import Grant
 from gateway.settings import PREFIX, Settings
 from tests.support.clock import Clock
 from tests.support.gateway import Gateway
@@ -99,8 +99,8 @@ def principal(services, owner):
 @pytest.fixture
 def stranger(services):
     """Another user, in person."""
-    from gateway.memory.records import new_id
-    from gateway.store import users
+    from gateway.accounts.sql import users
+    from gateway.domain.records import new_id
 
     with services.core.db.write() as tx:
         users.insert(tx, new_id(), services.core.cleaner.clean("stranger"), services.core.clock())

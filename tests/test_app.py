@@ -7,10 +7,10 @@ import apsw
 import pytest
 
 from gateway.app import open_postgres, open_services
-from gateway.memory.errors import GatewayError, Unavailable
+from gateway.db import schema
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.errors import GatewayError, Unavailable
 from gateway.settings import Settings
-from gateway.store import schema
-from gateway.store.sqlite import SqliteDatabase
 from tests.support.gateway import Gateway
 
 on_postgresql = pytest.mark.parametrize(

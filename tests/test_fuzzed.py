@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from gateway.memory.errors import GatewayError
+from gateway.domain.errors import GatewayError
 from tests.support.fuzzing import Targets
 
 _FOUND = {

@@ -3,8 +3,8 @@
 import pytest
 from starlette.testclient import TestClient
 
-from gateway.auth import passwords
-from gateway.memory import limits
+from gateway.accounts import passwords
+from gateway.domain import limits
 from gateway.web.site import site
 from tests.support.slots import Caller, protocol_slots, route_slots, tool_slots
 

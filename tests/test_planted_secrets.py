@@ -14,10 +14,10 @@ import httpx2
 import pytest
 import typer
 
-from gateway.auth import passwords
+from gateway.accounts import passwords
 from gateway.cli.main import application, main
+from gateway.domain.times import system_clock
 from gateway.mcp.catalog import TOOLS
-from gateway.memory.times import system_clock
 from tests.support.chat import chat_endpoint
 from tests.support.desk import Desk
 from tests.support.embedding import Endpoint

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from gateway.memory.errors import Invalid
+from gateway.domain.errors import Invalid
 from gateway.settings import load_settings
 
 

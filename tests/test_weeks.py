@@ -10,8 +10,8 @@ import pytest
 import uvicorn
 from anyio.from_thread import start_blocking_portal
 
-from gateway.memory.principal import Brief, Grant
-from gateway.search.budget import count_tokens
+from gateway.domain.budget import count_tokens
+from gateway.domain.principal import Brief, Grant
 from gateway.web.server import listen
 from gateway.web.site import site
 from tests.support.chat import chat_endpoint

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli.common import JsonOption, opened, print_json, say
-from gateway.memory.errors import Invalid, NotFound
+from gateway.domain.errors import Invalid, NotFound
 
 
 def command(
@@ -15,10 +15,10 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Write a consistent copy of the whole store, even while `serve` runs."""
+    from gateway.db.sqlite import SqliteDatabase
     from gateway.replication.backups import back_up
     from gateway.settings import load_settings
-    from gateway.store.home import Home
-    from gateway.store.sqlite import SqliteDatabase
+    from gateway.system.home import Home
 
     settings = load_settings()
     # A scheduled backup of the wrong folder must not succeed by making an empty store.

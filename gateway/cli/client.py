@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gateway.accounts.records import Client
 from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, print_table, say, warn
-from gateway.memory.clients import Client
-from gateway.memory.errors import Invalid
-from gateway.memory.principal import Brief, Grant, ToolSet
-from gateway.memory.times import parse_duration
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Brief, Grant, ToolSet
+from gateway.domain.times import parse_duration
 
 if TYPE_CHECKING:
-    from gateway.service.clients import Credential
+    from gateway.accounts.clients import Credential
 
 command = group("Make, limit, rotate and revoke credentials.")
 

@@ -13,15 +13,15 @@ import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, print_table, say, warn
 from gateway.cli.remote import UrlOption, open_remote
-from gateway.memory import extras
-from gateway.memory.errors import Invalid, Unavailable
-from gateway.memory.principal import Principal
-from gateway.memory.scopes import parse_scope
-from gateway.memory.times import parse_time
+from gateway.domain.errors import Invalid, Unavailable
+from gateway.domain.principal import Principal
+from gateway.domain.scopes import parse_scope
+from gateway.domain.times import parse_time
+from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.device.indexer import Indexer, Outcome
-    from gateway.service.services import Services
+    from gateway.codeindex.indexer import Indexer, Outcome
+    from gateway.services import Services
 
 command = group("Index repositories, so that every client can search them and get a map.")
 
@@ -120,7 +120,7 @@ def history(
 @command.command()
 def remove(repository: Repository, url: UrlOption = None, user: UserOption = None) -> None:
     """Drop a repository's index. Its files and the scope's memories stay."""
-    from gateway.code.project import forget_scope
+    from gateway.connect.project import forget_scope
     from gateway.settings import load_settings
 
     scope = _named_scope(repository)
@@ -137,8 +137,8 @@ def remove(repository: Repository, url: UrlOption = None, user: UserOption = Non
 @contextmanager
 def _job(path: Path, given: str | None, url: str | None, user: str | None) -> Iterator[_Job]:
     extras.require("code", "tree_sitter", "pathspec")
-    from gateway.code.project import chosen_scope, remember_scope
-    from gateway.device.indexer import Indexer, RemoteDestination
+    from gateway.codeindex.indexer import Indexer, RemoteDestination
+    from gateway.connect.project import chosen_scope, remember_scope
     from gateway.safety.cleaning import Cleaner
     from gateway.safety.drafts import clean_scope
     from gateway.settings import load_settings
@@ -156,7 +156,7 @@ def _job(path: Path, given: str | None, url: str | None, user: str | None) -> It
         with open_remote(url) as remote:
             yield _Job(scope, indexer(RemoteDestination(remote, scope)))
     else:
-        from gateway.service.code import LocalDestination
+        from gateway.codeindex.repositories import LocalDestination
 
         with as_person(user) as (services, person):
             yield _Job(
@@ -218,7 +218,7 @@ def _print_rows(rows: list[dict[str, Any]], columns: Sequence[str], as_json: boo
 
 def _named_scope(repository: str) -> str:
     """`projects/heron` is a scope even where such a folder exists. `.`, `./heron` and `/src/heron` are folders."""
-    from gateway.code.project import chosen_scope
+    from gateway.connect.project import chosen_scope
     from gateway.settings import load_settings
 
     if repository.startswith(".") or Path(repository).is_absolute():

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gateway.cli.common import warn
-from gateway.memory.errors import Invalid, Throttled
-from gateway.memory.text import decode
+from gateway.domain.errors import Invalid, Throttled
+from gateway.domain.text import decode
 from gateway.style.samples import Outcome
 
 # Where it came from, and a line of JSON.

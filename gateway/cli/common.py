@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gateway.cli.remote import open_remote
-from gateway.memory import extras
-from gateway.memory.principal import Principal
-from gateway.memory.records import Memory, Status
-from gateway.memory.times import format_time
+from gateway.domain.principal import Principal
+from gateway.domain.records import Memory, Status
+from gateway.domain.times import format_time
+from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.service.services import Services
+    from gateway.services import Services
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 UserOption = Annotated[

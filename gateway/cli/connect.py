@@ -11,14 +11,14 @@ import typer
 from gateway.cli.client import Expires, Scopes, Tools, expiry_of, tool_sets_of
 from gateway.cli.common import UserOption, as_person, say, warn
 from gateway.cli.remote import UrlOption, open_remote
-from gateway.memory.errors import Invalid
-from gateway.memory.principal import OWNER, Brief, Principal
-from gateway.memory.times import system_clock
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import OWNER, Brief, Principal
+from gateway.domain.times import system_clock
 
 if TYPE_CHECKING:
-    from gateway.interchange.snippets import App, Endpoint, Process, WebApp
-    from gateway.service.clients import Credential
-    from gateway.service.services import Services
+    from gateway.accounts.clients import Credential
+    from gateway.connect.apps import App, Endpoint, Process, WebApp
+    from gateway.services import Services
 
 _APPS = "claude-code, claude-desktop, cursor, vscode, gemini, codex, cline, continue, opencode, chatgpt or claude-ai"
 
@@ -59,8 +59,8 @@ def command(
     url: UrlOption = None,
 ) -> None:
     """Make a credential for an app, and write its config or print the steps."""
-    from gateway.device.locations import Device, project_file
-    from gateway.interchange.snippets import APPS, WEB_APPS, snippet
+    from gateway.connect.apps import APPS, WEB_APPS, snippet
+    from gateway.connect.locations import Device, project_file
 
     given = {"read_only": read_only, "scopes": tuple(scopes or ()), "review": review, "brief": brief}
     limits: dict[str, Any] = {limit: value for limit, value in given.items() if value}
@@ -92,8 +92,8 @@ def command(
 def connect(
     app: "App", path: Path, access: Access, *, in_project: bool = False, agreed: bool = False
 ) -> None:
-    from gateway.device.connecting import AppConfig
-    from gateway.device.locations import repository_of
+    from gateway.connect.locations import repository_of
+    from gateway.connect.setup import AppConfig
 
     config = AppConfig(app, path)
     if (in_project or repository_of(path)) and _holds_secret(app, access):
@@ -128,8 +128,8 @@ def _holds_secret(app: "App", access: Access) -> bool:
 
 
 def _server(app: "App", access: Access) -> "Endpoint | Process":
-    from gateway.device import connecting
-    from gateway.interchange.snippets import Endpoint
+    from gateway.connect import setup
+    from gateway.connect.apps import Endpoint
 
     stdio = access.stdio or not app.http
     if stdio and access.oauth:
@@ -140,14 +140,14 @@ def _server(app: "App", access: Access) -> "Endpoint | Process":
                 return Endpoint(f"{remote.url.base}/mcp")
             if app.coding and "search_code" not in remote.tools():
                 warn("For code search, run on the server: client set NAME --tools memory,learning,code")
-            return connecting.remote_server(remote, stdio)
+            return setup.remote_server(remote, stdio)
     with as_person(access.user) as (services, person):
         if not (stdio or services.core.home.is_serving()):
             warn("The gateway is not running. Start it with `memory-gateway serve`.")
         if access.oauth:
             _check_oauth(services, access)
-            return Endpoint(f"{connecting.lasting_address(services)}/mcp")
-        return connecting.local_server(
+            return Endpoint(f"{setup.lasting_address(services)}/mcp")
+        return setup.local_server(
             services, _credential(services, person, app.name, access), access.user, stdio
         )
 
@@ -175,7 +175,7 @@ def _connect_web(app: "WebApp", access: Access) -> None:
 
 
 def _credential(services: "Services", person: Principal, app_name: str, access: Access) -> "Credential":
-    from gateway.device.connecting import credential_for, usual_grant
+    from gateway.connect.setup import credential_for, usual_grant
 
     return credential_for(services, person, access.name or app_name, usual_grant(app_name), access.limits)
 

@@ -9,17 +9,17 @@ import typer
 
 from gateway.cli.common import JsonOption, UserOption, print_json, say
 from gateway.cli.remote import UrlOption, read_url
-from gateway.memory import extras
+from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.device.findings import Finding
+    from gateway.monitoring.findings import Finding
 
 
 def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption = False) -> None:
     """Check permissions, the store, the models, the replica and the public URL, and give remedies."""
     from rich.console import Console
 
-    from gateway.device.findings import Result
+    from gateway.monitoring.findings import Result
 
     findings, checks = [], _findings(user, url)
     while True:
@@ -38,9 +38,9 @@ def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption 
 
 
 def _findings(user: str | None, url: str | None) -> Iterator["Finding"]:
-    from gateway.device.checkup import checkup
-    from gateway.device.probe import probe
-    from gateway.device.remote import SecretUrl
+    from gateway.connect.remote import SecretUrl
+    from gateway.monitoring.doctor import checkup
+    from gateway.monitoring.probe import probe
     from gateway.settings import load_settings
 
     if not url:

@@ -11,11 +11,11 @@ import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say, warn
 from gateway.cli.progress import counted, progress
-from gateway.memory.errors import Invalid
-from gateway.memory.principal import Principal
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal
 
 if TYPE_CHECKING:
-    from gateway.service.services import Services
+    from gateway.services import Services
 
 
 class Format(StrEnum):
@@ -39,7 +39,7 @@ def command(
 
 
 def _jsonl(services: "Services", person: Principal, path: Path, as_json: bool) -> None:
-    from gateway.interchange import jsonl
+    from gateway.transfer import jsonl
 
     bundle = services.exporter.bundle(person)
     lines = (line.encode() for line in jsonl.write(bundle))
@@ -60,7 +60,7 @@ def _jsonl(services: "Services", person: Principal, path: Path, as_json: bool) -
 
 
 def _vault(services: "Services", person: Principal, path: Path, as_json: bool) -> None:
-    from gateway.device.vault.sync import Sync
+    from gateway.vault.sync import Sync
 
     with progress("Exporting") as show:
         report = Sync(path, services.vault.of(person)).export(show)
@@ -76,7 +76,7 @@ def _vault(services: "Services", person: Principal, path: Path, as_json: bool) -
 
 def _save(path: Path, lines: Iterable[bytes]) -> None:
     """An earlier export is replaced only by a whole one."""
-    from gateway.interchange.peers.tables import SQLITE_MAGIC
+    from gateway.transfer.peers.tables import SQLITE_MAGIC
 
     try:
         if path.is_dir():

@@ -9,7 +9,7 @@ from gateway.cli.common import JsonOption, UserOption, as_person, print_json, sa
 from gateway.cli.progress import counted, progress
 
 if TYPE_CHECKING:
-    from gateway.service.importing import Report
+    from gateway.transfer.importer import Report
 
 
 def command(
@@ -26,7 +26,7 @@ def command(
     mcp-memory-service's export, server-memory's JSONL, or a plain or bulleted list in a .txt or .md file.
     What the store already has is not added again, so an interrupted import can simply be repeated.
     """
-    from gateway.interchange.sources import read_source
+    from gateway.transfer.sources import read_source
 
     bundle = read_source(path.expanduser())
     with as_person(user, "import") as (services, person), progress("Importing") as show:

@@ -10,8 +10,8 @@ import typer
 from gateway.cli.common import say, warn
 from gateway.cli.connect import Access, connect
 from gateway.cli.remote import UrlOption, open_remote
-from gateway.memory import extras
-from gateway.memory.errors import GatewayError, Invalid
+from gateway.domain.errors import GatewayError, Invalid
+from gateway.system import extras
 
 if TYPE_CHECKING:
     from gateway.settings import Settings
@@ -85,7 +85,7 @@ def _ask(question: str, default: str) -> str:
 
 
 def _language_model(settings: "Settings", ask: bool) -> dict[str, str]:
-    from gateway.device import ollama
+    from gateway.connect import ollama
 
     if settings.language_model:
         say(f"Keeping the language model {settings.language_model}.")
@@ -113,9 +113,9 @@ def _language_model(settings: "Settings", ask: bool) -> dict[str, str]:
 def _save(settings: "Settings", chosen: dict[str, Any]) -> None:
     import tomlkit
 
-    from gateway.device.configs import ConfigFile
+    from gateway.connect.configs import ConfigFile
     from gateway.settings import CONFIG_FILE, PREFIX
-    from gateway.store.home import Home
+    from gateway.system.home import Home
 
     Home(settings.home).create()
     file = ConfigFile(settings.home / CONFIG_FILE)
@@ -133,7 +133,7 @@ def _save(settings: "Settings", chosen: dict[str, Any]) -> None:
 
 
 def _offer_apps(url: str | None, ask: bool) -> None:
-    from gateway.device.locations import Device
+    from gateway.connect.locations import Device
 
     device = Device()
     if not (apps := device.installed()):

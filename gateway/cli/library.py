@@ -17,14 +17,14 @@ from gateway.cli.common import (
     say,
 )
 from gateway.cli.remote import UrlOption
-from gateway.memory import extras
-from gateway.memory.errors import Invalid
-from gateway.memory.topics import Topic
+from gateway.domain.errors import Invalid
+from gateway.learning.review.topics import Topic
+from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.service.conflicts import Conflict
-    from gateway.service.review import Table
-    from gateway.service.suggestions import Response, Suggestion
+    from gateway.learning.review.reports import Table
+    from gateway.learning.suggestions.upkeep import Response, Suggestion
+    from gateway.memories.conflicts.resolution import Conflict
 
 _ROWS = 20
 _PREVIEW = 300

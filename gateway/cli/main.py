@@ -13,8 +13,8 @@ import typer
 
 from gateway import __version__
 from gateway.cli.common import group, say, warn
-from gateway.memory.errors import GatewayError
-from gateway.memory.extras import PROGRAM
+from gateway.domain.errors import GatewayError
+from gateway.system.extras import PROGRAM
 
 COMMANDS = (
     *("serve", "init", "connect", "stdio", "dashboard", "status", "doctor", "client", "user"),

@@ -8,11 +8,11 @@ import typer
 
 from gateway.cli.common import JsonOption, opened, print_json, print_table, say
 from gateway.cli.progress import progress
-from gateway.memory.errors import Invalid
+from gateway.domain.errors import Invalid
 
 if TYPE_CHECKING:
-    from gateway.store.database import Database
-    from gateway.store.home import Home
+    from gateway.db.database import Database
+    from gateway.system.home import Home
 
 _SQLITE = "sqlite://"
 
@@ -28,7 +28,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Copy the whole store to PostgreSQL, or back to SQLite."""
-    from gateway.store.transfer import transfer
+    from gateway.db.copying import transfer
 
     with opened(alone="A migration") as services, closing(_target(to, services.core.home)) as target:
         home = services.core.home
@@ -53,7 +53,7 @@ def command(
 
 def _target(url: str, home: "Home") -> "Database":
     from gateway.app import open_postgres
-    from gateway.store.sqlite import SqliteDatabase
+    from gateway.db.sqlite import SqliteDatabase
 
     if url.startswith(("postgresql://", "postgres://")):
         return open_postgres(url)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.common import JsonOption, UserOption, print_json, say, warn
-from gateway.memory import extras
-from gateway.memory.errors import Invalid, Unavailable
+from gateway.domain.errors import Invalid, Unavailable
+from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.service.purging import Purged
+    from gateway.memories.purge import Purged
     from gateway.settings import Settings
 
 
@@ -33,8 +33,8 @@ def command(
 ) -> None:
     """Erase memories for good. Stop `serve` first."""
     from gateway.app import open_services
+    from gateway.memories.purge import Purger
     from gateway.replication.state import Files
-    from gateway.service.purging import Purger
     from gateway.settings import load_settings
 
     if not (ids or trash or leftovers or clean_replica):

@@ -15,9 +15,9 @@ from gateway.cli.common import (
     warn,
 )
 from gateway.cli.remote import UrlOption
-from gateway.memory.queries import Follow, Mode, Query
-from gateway.memory.records import MemoryType
-from gateway.memory.times import parse_time
+from gateway.domain.records import MemoryType
+from gateway.domain.times import parse_time
+from gateway.memories.queries import Follow, Mode, Query
 
 Date = Annotated[str | None, typer.Option(metavar="DATE")]
 

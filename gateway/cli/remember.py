@@ -17,10 +17,10 @@ from gateway.cli.common import (
     warn,
 )
 from gateway.cli.remote import UrlOption
-from gateway.memory import limits
-from gateway.memory.records import Draft, MemoryType
-from gateway.memory.text import decode
-from gateway.memory.times import parse_time
+from gateway.domain import limits
+from gateway.domain.records import Draft, MemoryType
+from gateway.domain.text import decode
+from gateway.domain.times import parse_time
 
 
 def command(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from gateway.device.remote import Remote
+    from gateway.connect.remote import Remote
 
 
 def _or_configured(url: str | None) -> str | None:
@@ -30,7 +30,7 @@ UrlOption = Annotated[
 
 def open_remote(url: str) -> "Remote":
     """The gateway that `--url` names, already checked. Use it in a `with` block."""
-    from gateway.device.remote import Remote
+    from gateway.connect.remote import Remote
 
     return Remote(read_url(url))
 

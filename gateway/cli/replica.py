@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from gateway.cli.common import JsonOption, group, print_json, say, warn
-from gateway.memory import extras
-from gateway.memory.errors import Invalid, Unavailable
-from gateway.memory.times import format_time, system_clock
+from gateway.domain.errors import Invalid, Unavailable
+from gateway.domain.times import format_time, system_clock
+from gateway.system import extras
 
 if TYPE_CHECKING:
     from gateway.settings import Settings
@@ -48,7 +48,7 @@ def status(as_json: JsonOption = False) -> None:
 def verify(as_json: JsonOption = False) -> None:
     """Restore the replica to a scratch folder, and compare every table with the store."""
     from gateway.app import open_services
-    from gateway.replication.guest import Guest
+    from gateway.replication.command_sync import Guest
     from gateway.replication.state import Files
     from gateway.settings import load_settings
 
@@ -68,8 +68,8 @@ def verify(as_json: JsonOption = False) -> None:
 
 def _held(url: str, settings: "Settings") -> dict[str, Any]:
     """What the replica itself says."""
-    from gateway.replication.places import locate
-    from gateway.replication.record import folder_of, look
+    from gateway.replication.backends.interface import locate
+    from gateway.replication.manifest import folder_of, look
 
     facts: dict[str, Any] = dict.fromkeys(("generation", "reaches_back_to", "lease_holder", "unreachable"))
     try:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.common import JsonOption, print_json, say, warn
-from gateway.memory import extras
-from gateway.memory.errors import Invalid
-from gateway.memory.times import format_time, parse_duration, parse_time, system_clock
+from gateway.domain.errors import Invalid
+from gateway.domain.times import format_time, parse_duration, parse_time, system_clock
+from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.replication.restoring import Restored
+    from gateway.replication.restore import Restored
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Bring back a backup or the replica, and set the current store aside. Stop `serve` first."""
-    from gateway.replication.restoring import Restorer
+    from gateway.replication.restore import Restorer
     from gateway.settings import load_settings
 
     if file and (source or at):

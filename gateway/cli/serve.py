@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.common import say, warn
-from gateway.memory import extras
-from gateway.memory.errors import GatewayError
-from gateway.memory.principal import Grant
+from gateway.domain.errors import GatewayError
+from gateway.domain.principal import Grant
+from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.service.services import Services
+    from gateway.services import Services
 
 _FIRST_CLIENT = "default"
 

@@ -6,7 +6,7 @@ from typing import Any
 from gateway import __version__
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say
 from gateway.cli.remote import UrlOption, open_remote
-from gateway.memory import extras
+from gateway.system import extras
 
 _ENGINES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 _MOST_NAMES = 8
@@ -26,7 +26,7 @@ def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption 
 
 
 def _local(user: str | None) -> dict[str, Any]:
-    from gateway.device.summary import has_store, summary
+    from gateway.monitoring.status import has_store, summary
     from gateway.settings import load_settings
 
     if not has_store(settings := load_settings()):
@@ -36,7 +36,7 @@ def _local(user: str | None) -> dict[str, Any]:
 
 
 def _remote(url: str) -> dict[str, Any]:
-    from gateway.device.summary import readiness
+    from gateway.monitoring.status import readiness
 
     with open_remote(url) as remote:
         tools = sorted(remote.tools())

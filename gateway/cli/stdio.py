@@ -14,11 +14,11 @@ import typer
 from gateway.cli.client import Tools, tool_sets_of
 from gateway.cli.common import UserOption, as_person
 from gateway.cli.remote import UrlOption, open_remote
-from gateway.memory.errors import Denied, Invalid
-from gateway.memory.principal import Grant, Principal, ToolSet
+from gateway.domain.errors import Denied, Invalid
+from gateway.domain.principal import Grant, Principal, ToolSet
 
 if TYPE_CHECKING:
-    from gateway.service.services import Services
+    from gateway.services import Services
 
 
 def command(
@@ -30,10 +30,9 @@ def command(
     url: UrlOption = None,
 ) -> None:
     """Serve MCP on standard input and output, for an app that starts local processes."""
-    from gateway.cli import logs
-    from gateway.code.project import project_scope
-    from gateway.device import transports
-    from gateway.device.workspace import Workspace
+    from gateway.cli import logs, transports
+    from gateway.connect.project import project_scope
+    from gateway.connect.workspace import Workspace
     from gateway.settings import load_settings
 
     if url == "-":

@@ -11,12 +11,12 @@ import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, print_table, say, warn
 from gateway.cli.remote import UrlOption, open_remote
-from gateway.memory.errors import Invalid
-from gateway.memory.principal import Principal
-from gateway.memory.text import decode
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal
+from gateway.domain.text import decode
 
 if TYPE_CHECKING:
-    from gateway.service.services import Services
+    from gateway.services import Services
     from gateway.style.runs import Run
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ def collect(
 @command.command()
 def profile(url: UrlOption = None, user: UserOption = None, as_json: JsonOption = False) -> None:
     """Show the habits measured in the code that you kept."""
-    from gateway.service.style import Profile
+    from gateway.style.completions import Profile
 
     found = _fetch(
         Profile, "/api/profile", url, user, lambda services, person: services.style.profile(person)
@@ -69,7 +69,7 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Show tokens delivered against the size of the sources, and the reprompt rate."""
-    from gateway.service.telemetry import Report
+    from gateway.codeindex.savings import Report
 
     found = _fetch(Report, f"/api/report?days={days}", url, user, lambda s, p: s.telemetry.report(p, days))
     if as_json:
@@ -152,9 +152,9 @@ def schedule(user: UserOption = None) -> None:
     """Keep running, and train each Sunday at 02:00 UTC if there are enough new samples."""
     import subprocess
 
-    from gateway.memory import extras
-    from gateway.memory.times import system_clock
+    from gateway.domain.times import system_clock
     from gateway.style.runs import weekly
+    from gateway.system import extras
 
     with _with_models(user) as (services, person):
         runs = services.training.standing(person).runs
@@ -208,7 +208,7 @@ def clear(
 
 def _with_models(user: str | None) -> AbstractContextManager[tuple["Services", Principal]]:
     """As `as_person`, once the extra is known to be there: nobody should log samples only to learn that."""
-    from gateway.service.training import require_extra
+    from gateway.style.training import require_extra
 
     require_extra()
     return as_person(user)

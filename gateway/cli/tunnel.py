@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from gateway.cli.common import say
 from gateway.cli.connect import steps
-from gateway.device.connecting import credential_for, usual_grant
-from gateway.device.tunnel import quick_tunnel
-from gateway.interchange.snippets import WEB_APPS
-from gateway.memory import extras
-from gateway.memory.errors import GatewayError
-from gateway.service.services import Services
+from gateway.connect.apps import WEB_APPS
+from gateway.connect.setup import credential_for, usual_grant
+from gateway.connect.tunnel import quick_tunnel
+from gateway.domain.errors import GatewayError
+from gateway.services import Services
+from gateway.system import extras
 
 _APP = WEB_APPS["chatgpt"]
 

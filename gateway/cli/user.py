@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from gateway.cli.common import JsonOption, group, opened, print_json, print_table, say, warn
-from gateway.memory.errors import Invalid
-from gateway.memory.principal import OWNER
-from gateway.memory.text import decode
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import OWNER
+from gateway.domain.text import decode
 
 command = group("Add and remove users, and set their passwords.")
 

@@ -12,13 +12,13 @@ import typer
 from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, say, warn
 from gateway.cli.progress import counted, progress
 from gateway.cli.remote import UrlOption, open_remote
-from gateway.device.vault.missing import Missing
-from gateway.memory.errors import Invalid
+from gateway.domain.errors import Invalid
+from gateway.vault.deletions import Missing
 
 if TYPE_CHECKING:
-    from gateway.device.vault.report import Report
-    from gateway.device.vault.sync import Sync
-    from gateway.interchange.vault.exchange import Gateway
+    from gateway.vault.protocol import Gateway
+    from gateway.vault.report import Report
+    from gateway.vault.sync import Sync
 
 command = group("Keep a folder of Markdown files and the store in step.")
 
@@ -38,7 +38,7 @@ def sync(
     as_json: JsonOption = False,
 ) -> None:
     """Store what changed in the folder, and write what changed in the store."""
-    from gateway.device.vault.sync import Sync
+    from gateway.vault.sync import Sync
 
     with _gateway(url, user) as gateway:
         syncing = Sync(folder.expanduser(), gateway)
@@ -54,7 +54,7 @@ def sync(
 
 @contextmanager
 def _gateway(url: str | None, user: str | None) -> Iterator["Gateway"]:
-    from gateway.device.vault.remote import RemoteVault
+    from gateway.connect.remote_vault import RemoteVault
 
     if not url:
         with as_person(user, "vault") as (services, person):
@@ -67,7 +67,7 @@ def _gateway(url: str | None, user: str | None) -> Iterator["Gateway"]:
 
 
 def _watch(syncing: "Sync", missing: Missing | None, as_json: bool) -> None:
-    from gateway.device.vault.watch import watch
+    from gateway.vault.watch import watch
 
     # A signal lets the sync that is under way end first.
     stop = threading.Event()

@@ -1,8 +1,8 @@
 """How a suggestion is put to a model."""
 
-from gateway.memory.principal import Principal
-from gateway.service.services import Services
-from gateway.service.suggestions import Suggestion
+from gateway.domain.principal import Principal
+from gateway.learning.suggestions.upkeep import Suggestion
+from gateway.services import Services
 
 
 def suggestion(one: Suggestion) -> str:

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails
 
-from gateway.memory.errors import Invalid
-from gateway.memory.times import parse_time
+from gateway.domain.errors import Invalid
+from gateway.domain.times import parse_time
 from gateway.safety.cleaning import Cleaner
 from gateway.safety.drafts import quotable
 

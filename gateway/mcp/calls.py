@@ -6,16 +6,16 @@ from collections.abc import Mapping
 
 import mcp_types as types
 
+from gateway.domain.errors import GatewayError, Invalid
+from gateway.domain.principal import Principal
+from gateway.domain.text import as_json
 from gateway.mcp import replies
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.tool import Answer, Effect
-from gateway.memory.errors import GatewayError, Invalid
-from gateway.memory.principal import Principal
-from gateway.memory.text import as_json
+from gateway.monitoring.metrics import Outcome
 from gateway.safety import blocks
 from gateway.safety.drafts import quotable
-from gateway.service.metrics import Outcome
-from gateway.service.services import Services
+from gateway.services import Services
 
 log = logging.getLogger(__name__)
 

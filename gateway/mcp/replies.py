@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from gateway.memory.errors import GatewayError, Stale
-from gateway.memory.records import Memory, Status
+from gateway.domain.errors import GatewayError, Stale
+from gateway.domain.records import Memory, Status
+from gateway.memories.editing import Outcome, Written
 from gateway.safety import blocks
-from gateway.service.memories import Outcome, Written
 
 # The writer has just sent the text, so a long one is not worth repeating.
 _ECHO_CHARACTERS = 2000

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gateway.domain import limits
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import GLOBAL, MemoryType
 from gateway.mcp.tools.code import developer_profile
-from gateway.memory import limits
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.queries import Query
-from gateway.memory.records import GLOBAL, MemoryType
+from gateway.memories.queries import Query
 from gateway.safety import blocks
-from gateway.service.services import Services
+from gateway.services import Services
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,14 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from gateway import __version__
-from gateway.mcp import resources, standing
+from gateway.domain import limits
+from gateway.domain.errors import GatewayError, Unavailable
+from gateway.domain.principal import Principal, ToolSet
+from gateway.mcp import instructions, resources
 from gateway.mcp.calls import UNEXPECTED, call_tool
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.transport import Transport
-from gateway.memory import limits
-from gateway.memory.errors import GatewayError, Unavailable
-from gateway.memory.principal import Principal, ToolSet
-from gateway.service.services import Services
+from gateway.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class _Handlers:
         """Instructions differ by client, and the SDK has no handler for them."""
         result = await call_next(ctx)
         if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
-            result["instructions"] = await self._run(ctx, standing.instructions)
+            result["instructions"] = await self._run(ctx, instructions.instructions)
         return result
 
     async def list_tools(self, ctx: Context, params: object) -> types.ListToolsResult:

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 import mcp_types as types
 
+from gateway.domain.errors import Denied
+from gateway.domain.principal import Principal, ToolSet
 from gateway.mcp.arguments import Arguments
-from gateway.memory.errors import Denied
-from gateway.memory.principal import Principal, ToolSet
-from gateway.service.services import Services
+from gateway.services import Services
 
 A = TypeVar("A", bound=Arguments)
 

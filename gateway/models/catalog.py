@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway.memory.errors import Invalid
+from gateway.domain.errors import Invalid
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 from safetensors.numpy import load_file
 
-from gateway.memory.errors import GatewayError, Invalid, Unavailable
-from gateway.memory.text import decode
+from gateway.domain.errors import GatewayError, Invalid, Unavailable
+from gateway.domain.text import decode
 from gateway.models import bert
 from gateway.models.catalog import Model, prefixes
 from gateway.models.embedder import make_key

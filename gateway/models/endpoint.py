@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import httpx2
 import numpy as np
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 from gateway.models.calibration import estimate_floor, measure_noise
 from gateway.models.catalog import prefixes
 from gateway.models.embedder import Floats, make_key, unit

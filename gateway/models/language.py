@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 
 _LONGEST_ANSWER = 1024 * 1024
 _BAD_REQUEST = (400, 422)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tokenizers
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 from gateway.models.calibration import estimate_floor, measure_noise
 from gateway.models.embedder import Floats, unit
 from gateway.models.prepared import TOKENIZER, Manifest

@@ -10,7 +10,7 @@ from typing import Literal
 
 from huggingface_hub import constants
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 from gateway.models.catalog import Model
 from gateway.models.embedder import make_key
 

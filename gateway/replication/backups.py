@@ -10,17 +10,17 @@ from pathlib import Path
 
 import apsw
 
-from gateway.memory.errors import Invalid, Unavailable
-from gateway.replication import disk
-from gateway.replication.fetching import checked
-from gateway.store import memories
-from gateway.store.home import Home
-from gateway.store.sqlite import SqliteDatabase
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.errors import Invalid, Unavailable
+from gateway.memories.sql import memories
+from gateway.replication.download import checked
+from gateway.system import files
+from gateway.system.home import Home
 
 
 def back_up(db: SqliteDatabase, target: Path, *, overwrite: bool = False) -> int:
     """Write a checked snapshot while others go on writing. Give the number of memories in it."""
-    with disk.explained(f"write {target}", "Check that its folder exists, is writable and has room."):
+    with files.explained(f"write {target}", "Check that its folder exists, is writable and has room."):
         _check_target(target, db.path, overwrite)
         with _drafted(target) as draft:
             db.backup(draft)
@@ -38,7 +38,7 @@ def _drafted(target: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
         draft = Path(folder, "store.db")
         yield draft
-        disk.put(draft, target)
+        files.put(draft, target)
 
 
 def _check_target(target: Path, store: Path, overwrite: bool) -> None:
@@ -78,7 +78,7 @@ def set_aside(home: Home, now: datetime) -> Path | None:
     stem = f"before-restore-{now:%Y%m%dT%H%M%SZ}"
     names = (home.backups / f"{stem}{f'-{n}' if n else ''}.db" for n in count())
     target = next(name for name in names if not name.exists())
-    with disk.explained(f"set the store aside in {home.backups}"):
+    with files.explained(f"set the store aside in {home.backups}"):
         home.backups.mkdir(mode=0o700, exist_ok=True)
         for suffix in ("", "-wal"):
             if (source := Path(f"{home.store}{suffix}")).exists():

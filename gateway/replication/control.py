@@ -8,7 +8,7 @@ from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 
 
 class NotListening(Unavailable):

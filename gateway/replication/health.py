@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from gateway.memory.times import Clock
+from gateway.domain.times import Clock
 from gateway.replication.state import Files
 from gateway.settings import Settings
 

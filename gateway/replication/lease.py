@@ -11,10 +11,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from gateway.memory.errors import Unavailable
-from gateway.replication.places import Place, Refused
-from gateway.replication.record import NAME, Record, Seen, look
-from gateway.store.copies import Mark
+from gateway.domain.errors import Unavailable
+from gateway.replication.backends.interface import Place, Refused
+from gateway.replication.lineage import Mark
+from gateway.replication.manifest import NAME, Record, Seen, look
 
 _RENEW_AFTER = 1 / 3
 _TRUST_FOR = 0.8

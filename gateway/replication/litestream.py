@@ -16,12 +16,12 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gateway.memory.errors import Unavailable
-from gateway.memory.times import format_time
+from gateway.domain.errors import Unavailable
+from gateway.domain.times import format_time
 from gateway.replication import control
-from gateway.replication.child import Child, find_program
 from gateway.replication.state import Files
 from gateway.settings import Settings
+from gateway.system.child import Child, find_program
 
 log = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from gateway.memory.errors import Unavailable
-from gateway.memory.times import Clock
-from gateway.replication.places import locate
+from gateway.db import schema
+from gateway.db.database import NoReplica
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.errors import Unavailable
+from gateway.domain.times import Clock
+from gateway.replication.backends.interface import locate
 from gateway.replication.state import Files
 from gateway.settings import Settings
-from gateway.store import schema
-from gateway.store.database import NoReplica
-from gateway.store.sqlite import SqliteDatabase
 
 _TURN_SECONDS = 120
 
@@ -43,9 +43,9 @@ def replicated(
         return
 
     # These take time to import, which a command on a store with no replica should not pay.
-    from gateway.replication.admission import Admission
-    from gateway.replication.guest import Guest
+    from gateway.replication.command_sync import Guest
     from gateway.replication.litestream import find_litestream
+    from gateway.replication.ownership import Admission
     from gateway.replication.serving import kept, persist
 
     place = locate(settings.replica_url or str(files.state().url), settings)
@@ -82,7 +82,7 @@ class _Bystander(NoReplica):
     def check_writable(self) -> None:
         if not self._files.has_replica():
             return
-        from gateway.replication.guest import Guest
+        from gateway.replication.command_sync import Guest
 
         with self._joining:
             if self._db.replica is self:

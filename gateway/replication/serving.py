@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import timedelta
 
-from gateway.memory.errors import Unavailable
-from gateway.memory.times import Clock
-from gateway.replication.admission import Admission
-from gateway.replication.fetching import Damaged
-from gateway.replication.guest import Guest
-from gateway.replication.keeper import Keeper
-from gateway.replication.places import Refused
-from gateway.replication.stream import Stream
-from gateway.store.sqlite import SqliteDatabase
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.errors import Unavailable
+from gateway.domain.times import Clock
+from gateway.replication.backends.interface import Refused
+from gateway.replication.command_sync import Guest
+from gateway.replication.download import Damaged
+from gateway.replication.ownership import Admission
+from gateway.replication.replicator import Stream
+from gateway.replication.server_sync import Keeper
 
 log = logging.getLogger(__name__)
 

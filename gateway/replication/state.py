@@ -11,11 +11,11 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from gateway.memory.errors import Unavailable
-from gateway.replication import disk
+from gateway.domain.errors import Unavailable
 from gateway.settings import Settings
-from gateway.store.home import Home
-from gateway.store.locks import file_lock
+from gateway.system import files
+from gateway.system.home import Home
+from gateway.system.locks import file_lock
 
 Model = TypeVar("Model", bound=BaseModel)
 _LONGEST_DOWNLOAD = 3600
@@ -114,7 +114,7 @@ class Files:
                 raise Unavailable(
                     "Another command is still reading the replica. Try again when it has ended."
                 )
-            with disk.explained(f"work in {folder}"):
+            with files.explained(f"work in {folder}"):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir(mode=0o700)
                 try:
@@ -128,7 +128,7 @@ class Files:
 
     def clear_staging(self) -> None:
         """Make Litestream forget its position, so that it begins with the whole store."""
-        with disk.explained(f"remove {self.staging}"), suppress(FileNotFoundError):
+        with files.explained(f"remove {self.staging}"), suppress(FileNotFoundError):
             shutil.rmtree(self.staging)
 
     def clear_copies(self) -> None:
@@ -144,6 +144,6 @@ class Files:
             return model()
 
     def _write(self, name: str, text: str) -> None:
-        with disk.explained(f"write to {self.folder}"):
+        with files.explained(f"write to {self.folder}"):
             self.folder.mkdir(mode=0o700, exist_ok=True)
-            disk.write(self.folder / name, text.encode())
+            files.write(self.folder / name, text.encode())

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import TypeVar
 
-from gateway.memory import limits
-from gateway.memory.records import DEFAULT_CONFIDENCE, Memory, Status
+from gateway.domain import limits
+from gateway.domain.records import DEFAULT_CONFIDENCE, Memory, Status
 from gateway.safety.markup import as_attribute, as_body
 
 NOTICE = (

@@ -7,7 +7,7 @@ from typing import NewType
 
 import re2
 
-from gateway.memory.errors import Invalid
+from gateway.domain.errors import Invalid
 from gateway.safety import formats, positions
 from gateway.safety.assignments import find_assignments
 from gateway.safety.invisible import strip_invisible

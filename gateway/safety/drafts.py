@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from os.path import commonprefix
 
-from gateway.memory import limits
-from gateway.memory.errors import Invalid
-from gateway.memory.fields import check_fields
-from gateway.memory.records import Draft, MemoryType, Metadata, Scalar
-from gateway.memory.scopes import parse_scope
-from gateway.memory.tags import parse_tags
-from gateway.memory.text import as_json
+from gateway.domain import limits
+from gateway.domain.errors import Invalid
+from gateway.domain.fields import check_fields
+from gateway.domain.records import Draft, MemoryType, Metadata, Scalar
+from gateway.domain.scopes import parse_scope
+from gateway.domain.tags import parse_tags
+from gateway.domain.text import as_json
 from gateway.safety.cleaning import Clean, Cleaner
 
 

@@ -9,8 +9,8 @@ import string
 import unicodedata
 from functools import cache, lru_cache
 
-from gateway.memory.stems import english_stem
-from gateway.memory.text import normalized
+from gateway.domain.text import normalized
+from gateway.search.stems import english_stem
 
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being both but by can could d did didn

@@ -10,7 +10,7 @@ import peft
 import torch
 import transformers
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 from gateway.style.samples import Sample
 
 RANK = 8

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
-from gateway.memory.times import Clock
+from gateway.domain.times import Clock
 
 WEEK = timedelta(weeks=1)
 _A_SUNDAY_AT_TWO = datetime(2023, 1, 1, 2, tzinfo=UTC)

@@ -7,12 +7,12 @@ from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
 
-from gateway.auth.redirects import is_loopback
-from gateway.memory.errors import GatewayError, Invalid
-from gateway.memory.principal import Brief, Grant
-from gateway.service.grants import Choice
-from gateway.service.oauth import Faulty, Question
-from gateway.service.services import Services
+from gateway.accounts.oauth.grants import Choice
+from gateway.accounts.oauth.redirects import is_loopback
+from gateway.accounts.oauth.server import Faulty, Question
+from gateway.domain.errors import GatewayError, Invalid
+from gateway.domain.principal import Brief, Grant
+from gateway.services import Services
 from gateway.web.gate import status_of
 from gateway.web.pages import page
 from gateway.web.signin import Endpoint, Visit, ask_to_sign_in, here, notice, redirect, signed_in

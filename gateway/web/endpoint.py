@@ -6,11 +6,11 @@ from starlette.requests import Request
 from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
+from gateway.accounts.authentication import Door
+from gateway.domain.errors import GatewayError
 from gateway.mcp.server import PRINCIPAL
 from gateway.mcp.transport import Transport
-from gateway.memory.errors import GatewayError
-from gateway.service.gatekeeper import Door
-from gateway.service.services import Services
+from gateway.services import Services
 from gateway.web import gate
 from gateway.web.perimeter import LOOPBACK_ORIGIN
 

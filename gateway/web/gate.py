@@ -7,11 +7,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from gateway.memory.errors import Denied, NotFound, Stale, Throttled, Unavailable
-from gateway.memory.principal import Principal
-from gateway.service.gatekeeper import Door
-from gateway.service.services import Services
-from gateway.store.database import Engine
+from gateway.accounts.authentication import Door
+from gateway.db.database import Engine
+from gateway.domain.errors import Denied, NotFound, Stale, Throttled, Unavailable
+from gateway.domain.principal import Principal
+from gateway.services import Services
 from gateway.web.lanes import Lane
 
 _STATUSES = {Denied: 403, NotFound: 404, Stale: 409, Throttled: 429, Unavailable: 503}

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from prometheus_client import disable_created_metrics, start_http_server
 
-from gateway.memory.errors import Unavailable
-from gateway.service.services import Services
+from gateway.domain.errors import Unavailable
+from gateway.services import Services
 
 
 @contextmanager

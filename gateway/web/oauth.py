@@ -11,10 +11,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from gateway.auth.applications import BadRedirect
-from gateway.auth.protocol import Answer
-from gateway.memory.errors import GatewayError, Invalid, Throttled
-from gateway.service.services import Services
+from gateway.accounts.oauth.protocol import Answer
+from gateway.accounts.oauth.registration import BadRedirect
+from gateway.domain.errors import GatewayError, Invalid, Throttled
+from gateway.services import Services
 from gateway.web import consent
 from gateway.web.gate import peer, status_of
 from gateway.web.lanes import Lane

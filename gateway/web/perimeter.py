@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gateway.memory import limits
-from gateway.service.core import Core
+from gateway.domain import limits
+from gateway.runtime.core import Core
 
 BODY_SECONDS = 30
 STRANGERS_BYTES = 16 * 1024

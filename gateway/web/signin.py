@@ -13,12 +13,12 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from gateway.memory.clients import User
-from gateway.memory.errors import Denied, GatewayError, Throttled
-from gateway.memory.limits import REQUEST_BYTES
-from gateway.memory.principal import Principal
-from gateway.service.services import Services
-from gateway.service.signin import BROWSER_LIFETIME, LINK_PATH, SESSION_LIFETIME
+from gateway.accounts.records import User
+from gateway.accounts.signin import BROWSER_LIFETIME, LINK_PATH, SESSION_LIFETIME
+from gateway.domain.errors import Denied, GatewayError, Throttled
+from gateway.domain.limits import REQUEST_BYTES
+from gateway.domain.principal import Principal
+from gateway.services import Services
 from gateway.web.gate import peer, status_of
 from gateway.web.lanes import Lane
 from gateway.web.pages import PRIVATE, page

@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from gateway.interchange.vault.exchange import Edit, Relink
-from gateway.memory.errors import Invalid
-from gateway.memory.principal import Principal
-from gateway.service.services import Services
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal
+from gateway.services import Services
+from gateway.vault.protocol import Edit, Relink
 from gateway.web.gate import bearer
 
 

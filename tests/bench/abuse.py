@@ -19,9 +19,9 @@ from urllib.parse import urlencode
 
 import psutil
 
-from gateway.interchange.sources import read_source
-from gateway.memory import limits
-from gateway.memory.errors import Invalid
+from gateway.domain import limits
+from gateway.domain.errors import Invalid
+from gateway.transfer.sources import read_source
 from gateway.web.connections import HEADER_SECONDS, room_for_connections
 from gateway.web.perimeter import BODY_SECONDS, STRANGERS_BYTES
 from tests.bench.client import Client, p50

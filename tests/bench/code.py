@@ -15,10 +15,10 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from gateway.app import open_services
-from gateway.device.indexer import Indexer
-from gateway.memory.queries import Mode
-from gateway.search.budget import count_tokens
-from gateway.service.code import LocalDestination
+from gateway.codeindex.indexer import Indexer
+from gateway.codeindex.repositories import LocalDestination
+from gateway.domain.budget import count_tokens
+from gateway.memories.queries import Mode
 from gateway.settings import Settings
 
 QUESTIONS = tomllib.loads(Path(__file__).with_name("code_questions.toml").read_text(encoding="utf-8"))

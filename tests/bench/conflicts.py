@@ -12,8 +12,8 @@ from itertools import product
 from pathlib import Path
 
 from gateway.app import open_services
+from gateway.domain.records import Draft
 from gateway.mcp.calls import call_tool
-from gateway.memory.records import Draft
 from gateway.settings import Settings
 
 PLANTED = 200

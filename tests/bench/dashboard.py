@@ -8,8 +8,8 @@ from itertools import product
 from pathlib import Path
 
 from gateway.app import open_services
-from gateway.memory.principal import Grant
-from gateway.memory.queries import Query
+from gateway.domain.principal import Grant
+from gateway.memories.queries import Query
 from gateway.settings import Settings
 from tests.bench.client import p50, p95
 from tests.bench.servers import Ours

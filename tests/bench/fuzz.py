@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gateway.app import open_services
-from gateway.memory.errors import GatewayError
+from gateway.domain.errors import GatewayError
 from gateway.settings import Settings
 from tests.support.fuzzing import Targets
 

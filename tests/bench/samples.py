@@ -12,9 +12,9 @@ import tempfile
 from pathlib import Path
 
 from gateway.app import open_services
-from gateway.interchange.sources import read_source
-from gateway.memory.guides import Manual
+from gateway.learning.guides.records import Manual
 from gateway.settings import Settings
+from gateway.transfer.sources import read_source
 
 # For each peer: what to import, and which of the expected things that file does not hold.
 SOURCES = {

@@ -25,7 +25,7 @@ import httpx2
 import psutil
 
 from gateway.app import open_services
-from gateway.memory.principal import Grant
+from gateway.domain.principal import Grant
 from gateway.settings import Settings
 from tests.support.crowd import ADJECTIVES, CLAIMS, THINGS
 from tests.support.embedding import DEFAULT

@@ -6,13 +6,13 @@ from contextlib import ExitStack, closing
 from statistics import harmonic_mean
 
 from gateway.app import open_services
+from gateway.db import meta
+from gateway.domain.principal import Grant
+from gateway.domain.records import Draft
 from gateway.mcp.calls import call_tool
-from gateway.memory.principal import Grant
-from gateway.memory.queries import Mode
-from gateway.memory.records import Draft
+from gateway.memories.queries import Mode
+from gateway.memories.sql.filters import Filter
 from gateway.settings import Settings
-from gateway.store import meta
-from gateway.store.filters import Filter
 from tests.bench.client import Client, p50, throughput
 from tests.bench.servers import Ours, Peer, empty_server, resident_megabytes
 from tests.support.gateway import COMMAND, Gateway

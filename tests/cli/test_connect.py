@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from gateway.device.entries import current_entry
-from gateway.device.locations import Device
-from gateway.interchange.snippets import APPS
+from gateway.connect.apps import APPS
+from gateway.connect.entries import current_entry
+from gateway.connect.locations import Device
 from tests.support.gateway import Gateway
 
 

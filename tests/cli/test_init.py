@@ -8,8 +8,8 @@ from tests.support import standins
 @pytest.fixture
 def ollama(desk, monkeypatch):
     standins.program(desk.bin, "nvidia-smi", "print(8192)")
-    monkeypatch.setattr("gateway.device.ollama._amd", lambda cards: [])
-    monkeypatch.setattr("gateway.device.ollama._apple", lambda: 0)
+    monkeypatch.setattr("gateway.connect.ollama._amd", lambda cards: [])
+    monkeypatch.setattr("gateway.connect.ollama._apple", lambda: 0)
     with standins.ollama("qwen2.5:7b", "qwen2.5:14b") as url:
         monkeypatch.setenv("OLLAMA_HOST", url)
         yield url

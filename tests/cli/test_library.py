@@ -5,7 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 from gateway.cli.library import command
-from gateway.memory.errors import NotFound
+from gateway.domain.errors import NotFound
 
 
 @pytest.fixture

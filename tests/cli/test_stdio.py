@@ -7,7 +7,7 @@ import mcp_types as types
 import pytest
 from mcp import Client, StdioServerParameters
 
-from gateway.memory import limits
+from gateway.domain import limits
 from tests.support.gateway import COMMAND, Gateway
 from tests.support.replies import Reply
 

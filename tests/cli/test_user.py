@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gateway.cli.user import command
-from gateway.memory.errors import Invalid
+from gateway.domain.errors import Invalid
 from tests.support.oauth import PASSWORD
 
 

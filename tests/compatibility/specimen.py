@@ -14,13 +14,14 @@ from unittest.mock import patch
 from starlette.testclient import TestClient
 
 from gateway.app import open_services
-from gateway.interchange import jsonl
+from gateway.db import schema
+from gateway.domain.principal import Grant
+from gateway.domain.records import new_id
 from gateway.mcp.calls import call_tool
-from gateway.memory.principal import Grant
-from gateway.memory.records import new_id
 from gateway.settings import Settings
-from gateway.store import schema, style
+from gateway.style import sql as style_sql
 from gateway.style.runs import Run, RunStatus
+from gateway.transfer import jsonl
 from gateway.web.site import site
 from tests.support.access import Private
 from tests.support.clock import Clock
@@ -53,7 +54,7 @@ def _fill(services):
     jobs = services.jobs()
     owner, private = services.clients.person(), Private(services, call)
     insider = private.credential.client.principal()
-    with patch("gateway.service.clients.new_token", return_value=TOKEN):
+    with patch("gateway.accounts.clients.new_token", return_value=TOKEN):
         laptop = services.clients.add(owner, "laptop", Grant()).client.principal()
     fields = {
         "title": "Çay",
@@ -81,8 +82,8 @@ def _fill(services):
     services.code_models.step()
     with services.core.db.write() as tx:
         run = Run(new_id(), services.core.clock(), RunStatus.PROMOTED, "a/model", 1, 1, 1, 2.0, 1.5, "cpu")
-        style.save_run(tx, owner.user_id, run)
-        style.save_adapter(tx, owner.user_id, run, {"adapter_model.safetensors": bytes(range(8))})
+        style_sql.save_run(tx, owner.user_id, run)
+        style_sql.save_adapter(tx, owner.user_id, run, {"adapter_model.safetensors": bytes(range(8))})
     for job in jobs:
         if job.flushes:
             job.run()

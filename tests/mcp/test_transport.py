@@ -4,8 +4,8 @@ import pytest
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.testclient import TestClient
 
+from gateway.domain.principal import Grant
 from gateway.mcp.transport import Transport
-from gateway.memory.principal import Grant
 from gateway.web.site import site
 
 CALL = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {"name": "list_scopes"}}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 from gateway.models.endpoint import EndpointEmbedder
 from tests.support.embedding import Endpoint
 

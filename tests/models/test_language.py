@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 from gateway.models.language import LanguageModel
 from tests.support.chat import TRICKLE, chat_endpoint
 

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from huggingface_hub import constants, snapshot_download
 
-from gateway.memory.errors import Invalid, Unavailable
-from gateway.memory.queries import Query
-from gateway.memory.records import Draft
+from gateway.domain.errors import Invalid, Unavailable
+from gateway.domain.records import Draft
+from gateway.memories.queries import Query
 from gateway.models import catalog
-from gateway.service.embedding import EmbeddingModel
+from gateway.models.loading import EmbeddingModel
 from gateway.settings import Settings
 from tests.support.embedding import embedder
 

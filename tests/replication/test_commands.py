@@ -4,7 +4,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from gateway.app import open_services
-from gateway.memory.records import Draft
+from gateway.domain.records import Draft
 from gateway.settings import Settings
 from tests.support.gateway import COMMAND, Gateway
 from tests.support.programs import need

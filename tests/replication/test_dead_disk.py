@@ -13,9 +13,9 @@ import psutil
 import pytest
 
 from gateway.app import open_services
-from gateway.memory.principal import Grant
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.principal import Grant
 from gateway.settings import Settings
-from gateway.store.sqlite import SqliteDatabase
 from tests.support.gateway import Gateway
 from tests.support.oauth import PASSWORD, App, Person
 from tests.support.programs import need, wait_for

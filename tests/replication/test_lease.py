@@ -7,14 +7,14 @@ import psutil
 import pytest
 from botocore.client import BaseClient
 
-from gateway.memory.errors import Unavailable
-from gateway.memory.times import system_clock
+from gateway.domain.errors import Unavailable
+from gateway.domain.times import system_clock
 from gateway.replication import lease as leases
+from gateway.replication.backends.interface import Refused
 from gateway.replication.health import replica_health
 from gateway.replication.lease import Lease, wait_until_free
-from gateway.replication.places import Refused
-from gateway.replication.record import look
-from gateway.store.copies import Mark
+from gateway.replication.lineage import Mark
+from gateway.replication.manifest import look
 from tests.support.programs import wait_for
 from tests.support.replicas import litestream_of, notes, write
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.memory.errors import Unavailable
+from gateway.domain.errors import Unavailable
 from gateway.replication.litestream import find_litestream
 from gateway.settings import Settings
 from tests.support.replicas import write

@@ -7,20 +7,19 @@ from datetime import timedelta
 import pytest
 
 from gateway.app import open_services
-from gateway.memory.errors import Unavailable
-from gateway.memory.records import Draft
-from gateway.memory.times import system_clock
-from gateway.replication import admission, restoring
-from gateway.replication.fetching import Damaged
+from gateway.db import meta
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.errors import Unavailable
+from gateway.domain.records import Draft
+from gateway.domain.times import system_clock
+from gateway.memories.purge import Purger
+from gateway.replication.backends.interface import Refused
+from gateway.replication.backends.s3 import Bucket
+from gateway.replication.download import Damaged
 from gateway.replication.lease import Lease
 from gateway.replication.litestream import Litestream
-from gateway.replication.places import Refused
-from gateway.replication.record import look
-from gateway.replication.restoring import Restorer
-from gateway.replication.s3 import Bucket
-from gateway.service.purging import Purger
-from gateway.store import meta
-from gateway.store.sqlite import SqliteDatabase
+from gateway.replication.manifest import look
+from gateway.replication.restore import Restorer
 from tests.support.replicas import write
 
 
@@ -50,7 +49,7 @@ def test_a_restore_that_is_cut_off_does_not_let_the_old_store_replace_the_replic
     stale, current = machine("stale"), machine("current")
     remember(stale, "Before")
     remember(current, "After")
-    monkeypatch.setattr(restoring, "install", fail(KeyboardInterrupt()))
+    monkeypatch.setattr("gateway.replication.restore.install", fail(KeyboardInterrupt()))
     with pytest.raises(KeyboardInterrupt):
         Restorer(stale.settings, system_clock, stale.said.append).from_replica()
     with pytest.raises(Refused, match="older than its replica"), stale.serving():
@@ -65,7 +64,9 @@ def test_a_failed_download_does_not_let_a_store_replace_another_gateways_last_wr
     with second.serving() as db:
         write(db, "new")
     Lease(second.place, look(second.place), second.files.holder(), 0.1).write(floor=floor)
-    monkeypatch.setattr(admission, "fetch", fail(Damaged("It cannot be restored (SlowDown).")))
+    monkeypatch.setattr(
+        "gateway.replication.ownership.fetch", fail(Damaged("It cannot be restored (SlowDown)."))
+    )
     with pytest.raises(Refused, match="SlowDown"), first.serving():
         pass
     assert first.replicated_notes() == ["old", "new"]

@@ -4,13 +4,13 @@ import shutil
 import pytest
 
 from gateway.app import open_services
-from gateway.memory.errors import Denied, Invalid, NotFound
-from gateway.memory.records import Draft
-from gateway.memory.times import system_clock
-from gateway.replication.restoring import Restorer
-from gateway.service.memories import Edit
-from gateway.service.purging import Purger
-from gateway.store.database import Engine
+from gateway.db.database import Engine
+from gateway.domain.errors import Denied, Invalid, NotFound
+from gateway.domain.records import Draft
+from gateway.domain.times import system_clock
+from gateway.memories.editing import Edit
+from gateway.memories.purge import Purger
+from gateway.replication.restore import Restorer
 
 
 @pytest.fixture

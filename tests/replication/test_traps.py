@@ -14,15 +14,14 @@ from socket import AF_UNIX, socket
 import apsw
 import pytest
 
-from gateway.memory.errors import Unavailable
-from gateway.memory.times import system_clock
-from gateway.replication import stream
-from gateway.replication.admission import Admission
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.errors import Unavailable
+from gateway.domain.times import system_clock
+from gateway.replication.backends.interface import Refused
 from gateway.replication.health import replica_health
 from gateway.replication.litestream import Litestream
-from gateway.replication.places import Refused
-from gateway.replication.record import folder_of
-from gateway.store.sqlite import SqliteDatabase
+from gateway.replication.manifest import folder_of
+from gateway.replication.ownership import Admission
 from tests.support.programs import wait_for
 from tests.support.replicas import notes, write
 
@@ -48,7 +47,7 @@ def test_a_checkpoint_while_litestream_is_away_loses_nothing(machine):
 
 
 def test_without_the_wal_check_that_checkpoint_leaves_a_gap(machine, monkeypatch):
-    monkeypatch.setattr(stream, "can_resume", lambda files: True)
+    monkeypatch.setattr("gateway.replication.replicator.can_resume", lambda files: True)
     restored = None
     with suppress(Unavailable):  # The gap may also make the restored store malformed.
         _, restored = checkpoint_while_litestream_is_away(machine())

@@ -6,17 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.code.records import Definition, Module
+from gateway.codeindex.records import Definition, Module
+from gateway.domain import limits
+from gateway.domain.principal import Brief, Grant, ToolSet
+from gateway.learning.review.topics import Topic
 from gateway.mcp.calls import call_tool
 from gateway.mcp.catalog import TOOLS
+from gateway.mcp.instructions import instructions
 from gateway.mcp.resources import RESOURCES, load_context
-from gateway.mcp.standing import instructions
-from gateway.memory import limits
-from gateway.memory.principal import Brief, Grant, ToolSet
-from gateway.memory.topics import Topic
+from gateway.runtime.core import Core
 from gateway.safety import blocks
 from gateway.safety.markup import as_body
-from gateway.service.core import Core
 from tests.support.chat import chat_endpoint
 from tests.support.replies import Reply
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.memory.errors import Invalid
+from gateway.domain.errors import Invalid
 from gateway.safety import formats, positions
 from gateway.safety.cleaning import Cleaner
 

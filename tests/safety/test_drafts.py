@@ -3,12 +3,12 @@ from pathlib import Path
 import pytest
 
 import gateway
-from gateway.code.records import Definition, Module
-from gateway.memory.errors import Invalid
-from gateway.memory.records import Draft
+from gateway.codeindex.records import Definition, Module
+from gateway.codeindex.redaction import clean_module
+from gateway.domain.errors import Invalid
+from gateway.domain.records import Draft
 from gateway.safety.cleaning import Cleaner
 from gateway.safety.drafts import clean_draft
-from gateway.safety.outlines import clean_module
 
 cleaner = Cleaner({})
 

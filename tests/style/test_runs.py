@@ -4,7 +4,7 @@ from itertools import islice
 
 import pytest
 
-from gateway.memory.times import parse_time
+from gateway.domain.times import parse_time
 from gateway.style.runs import beats, weekly
 
 

@@ -7,10 +7,10 @@ here. A new required argument needs a sample in `Private.samples`.
 import re
 from dataclasses import dataclass, field
 
-from gateway.code.records import Module
+from gateway.codeindex.records import Module
+from gateway.domain.principal import Brief, Grant, ToolSet
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.resources import RESOURCES
-from gateway.memory.principal import Brief, Grant, ToolSet
 from gateway.web.api.endpoints import ENDPOINTS
 
 SCOPE = "projects/private"

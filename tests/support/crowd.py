@@ -2,7 +2,7 @@
 
 import random
 
-from gateway.memory.records import Draft, Link, LinkType, MemoryType
+from gateway.domain.records import Draft, Link, LinkType, MemoryType
 
 THINGS = [
     "server",

@@ -6,9 +6,9 @@ import os
 from typer.testing import CliRunner
 
 from gateway.cli.main import application
-from gateway.device.locations import Device
-from gateway.interchange.snippets import APPS
-from gateway.memory.errors import GatewayError
+from gateway.connect.apps import APPS
+from gateway.connect.locations import Device
+from gateway.domain.errors import GatewayError
 from tests.support.programs import free_port
 
 _MOVERS = ("XDG_", "CLAUDE_", "CODEX_", "CLINE_", "CONTINUE_", "GEMINI_", "APPDATA", "LOCALAPPDATA")

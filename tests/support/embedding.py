@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from gateway.memory.errors import Unavailable
-from gateway.service.embedding import EmbeddingModel
+from gateway.domain.errors import Unavailable
+from gateway.models.loading import EmbeddingModel
 from gateway.settings import Settings
 from tests.support.programs import missing
 

@@ -12,27 +12,27 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
-from gateway.auth.redirects import check_redirect, matches
-from gateway.device import entries
-from gateway.interchange import dates
-from gateway.interchange.snippets import APPS, Endpoint, Process
-from gateway.interchange.sources import read_source
-from gateway.interchange.vault.frontmatter import Document
-from gateway.interchange.vault.pages import KEYS, read_note
+from gateway.accounts.oauth.applications import Applications
+from gateway.accounts.oauth.redirects import check_redirect, matches
+from gateway.accounts.oauth.server import OAuth
+from gateway.connect import entries
+from gateway.connect.apps import APPS, Endpoint, Process
+from gateway.domain import limits
+from gateway.domain.errors import GatewayError
+from gateway.domain.principal import Grant
+from gateway.domain.scopes import parse_scope
+from gateway.domain.times import parse_duration, parse_time
 from gateway.mcp.calls import UNEXPECTED, call_tool
 from gateway.mcp.catalog import TOOLS
-from gateway.memory import limits
-from gateway.memory.conflicts import conflict
-from gateway.memory.errors import GatewayError
-from gateway.memory.principal import Grant
-from gateway.memory.scopes import parse_scope
-from gateway.memory.times import parse_duration, parse_time
+from gateway.memories.conflicts.rules import conflict
 from gateway.safety import blocks
 from gateway.search.dates import named_period
 from gateway.search.passages import split
 from gateway.search.terms import index_terms, query_terms
-from gateway.service.applications import Applications
-from gateway.service.oauth import OAuth
+from gateway.transfer import dates
+from gateway.transfer.markdown.frontmatter import Document
+from gateway.transfer.markdown.pages import KEYS, read_note
+from gateway.transfer.sources import read_source
 from tests.support.access import EVERYTHING
 from tests.support.oauth import REDIRECT
 from tests.support.replies import Reply

@@ -5,17 +5,17 @@ from datetime import timedelta
 
 import psutil
 
-from gateway.memory.principal import Grant, Principal
-from gateway.memory.times import system_clock
-from gateway.replication.fetching import fetch, generation_at
+from gateway.db import changes, schema
+from gateway.db.sqlite import SqliteDatabase
+from gateway.domain.principal import Grant, Principal
+from gateway.domain.times import system_clock
+from gateway.replication.backends.interface import locate
+from gateway.replication.download import fetch, generation_at
+from gateway.replication.manifest import look
 from gateway.replication.opening import replicated
-from gateway.replication.places import locate
-from gateway.replication.record import look
 from gateway.replication.state import Files
 from gateway.settings import Settings
-from gateway.store import changes, schema
-from gateway.store.home import Home
-from gateway.store.sqlite import SqliteDatabase
+from gateway.system.home import Home
 from tests.support.programs import need
 
 WRITER = Principal(user_id="u", client_id="c", name="test", grant=Grant())

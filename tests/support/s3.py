@@ -14,7 +14,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from gateway.replication.child import Child
+from gateway.system.child import Child
 from tests.support.programs import need
 
 BUCKET = "memories"

@@ -12,11 +12,11 @@ from urllib.parse import quote, urlencode
 
 from starlette.routing import Route
 
-from gateway.code.records import Module
+from gateway.codeindex.records import Module
+from gateway.domain.principal import Grant
 from gateway.mcp.calls import call_tool
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.server import PROJECT, PROMPTS
-from gateway.memory.principal import Grant
 from gateway.web.api.endpoints import ENDPOINTS
 from gateway.web.site import site
 from tests.support.access import EVERYTHING

@@ -1,10 +1,10 @@
 """A vault folder as a person uses it, and the store beside it."""
 
-from gateway.device.vault.sync import Sync
-from gateway.memory.records import Draft, Status
-from gateway.service.memories import Edit
-from gateway.store import memories
-from gateway.store.filters import Filter
+from gateway.domain.records import Draft, Status
+from gateway.memories.editing import Edit
+from gateway.memories.sql import memories
+from gateway.memories.sql.filters import Filter
+from gateway.vault.sync import Sync
 
 
 def stored(services, principal, *statuses):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from starlette.testclient import TestClient
 
-from gateway.memory.principal import Grant
+from gateway.domain.principal import Grant
 from gateway.web.site import site
 from tests.support.programs import wait_for
 

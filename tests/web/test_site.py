@@ -7,7 +7,7 @@ import socket
 import mcp
 import pytest
 
-from gateway.memory import limits
+from gateway.domain import limits
 from tests.support.gateway import Gateway
 from tests.support.replies import Reply
 

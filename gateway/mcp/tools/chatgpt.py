@@ -5,16 +5,16 @@ These reply with objects, so stored text goes only in `text`, as a block. The ti
 
 from typing import Any
 
+from gateway.domain import limits
+from gateway.domain.errors import NotFound
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import Memory, Status
+from gateway.domain.text import as_json
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tool import Effect, tool
-from gateway.memory import limits
-from gateway.memory.errors import NotFound
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.queries import Query
-from gateway.memory.records import Memory, Status
-from gateway.memory.text import as_json
+from gateway.memories.queries import Query
 from gateway.safety import blocks
-from gateway.service.services import Services
+from gateway.services import Services
 
 _DOCUMENT = {
     "type": "object",

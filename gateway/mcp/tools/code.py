@@ -2,14 +2,14 @@
 
 from pydantic import Field
 
+from gateway.codeindex.search import as_reply
+from gateway.domain.principal import Principal, ToolSet
 from gateway.mcp import replies
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tool import Effect, tool
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.queries import Mode
+from gateway.memories.queries import Mode
 from gateway.safety import blocks
-from gateway.service.code_search import as_reply
-from gateway.service.services import Services
+from gateway.services import Services
 from gateway.style.samples import Outcome
 
 

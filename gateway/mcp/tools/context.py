@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from gateway.mcp import advice, replies, standing
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import LinkType, Memory
+from gateway.learning.absorb.absorber import Absorption
+from gateway.learning.absorb.judge import Verdict
+from gateway.mcp import advice, instructions, replies
 from gateway.mcp.arguments import Arguments, Texts, Words
 from gateway.mcp.tool import Effect, tool
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.records import LinkType, Memory
 from gateway.safety import blocks
-from gateway.service.absorbing import Absorption
-from gateway.service.judge import Verdict
-from gateway.service.services import Services
+from gateway.services import Services
 
 # A hundred would not fit in a reply, and by then the pattern is plain.
 _SETTLING_CALLS = 30
@@ -26,7 +26,7 @@ class ContextArguments(Arguments):
 
 
 def _standing(services: Services, principal: Principal) -> str:
-    return standing.memories_after(get_context.description, services, principal)
+    return instructions.memories_after(get_context.description, services, principal)
 
 
 @tool(ToolSet.MEMORY, Effect.READ, ContextArguments, describe=_standing)

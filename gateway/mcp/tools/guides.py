@@ -2,15 +2,15 @@
 
 from pydantic import Field
 
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import Status
+from gateway.learning.guides.practice import Revised
+from gateway.learning.guides.records import Manual, Outcome
 from gateway.mcp import replies
 from gateway.mcp.arguments import Arguments, Texts
 from gateway.mcp.tool import Effect, tool
-from gateway.memory.guides import Manual, Outcome
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.records import Status
 from gateway.safety import blocks
-from gateway.service.guides import Revised
-from gateway.service.services import Services
+from gateway.services import Services
 
 _SHOWN_CHARACTERS = 6000
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from gateway.domain.principal import Principal, ToolSet
+from gateway.learning.review.reports import Table
+from gateway.learning.review.topics import Topic
 from gateway.mcp import advice, replies
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tool import Effect, tool
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.topics import Topic
 from gateway.safety import blocks
-from gateway.service.review import Table
-from gateway.service.services import Services
+from gateway.services import Services
 
 _ROWS = 50
 _CELL = 300

@@ -2,14 +2,14 @@
 
 from pydantic import Field
 
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import Draft, MemoryType
 from gateway.mcp import advice, replies
 from gateway.mcp.arguments import Arguments, Fields, Time, Words
 from gateway.mcp.tool import Effect, tool
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.records import Draft, MemoryType
+from gateway.memories.editing import Edit
 from gateway.safety import blocks
-from gateway.service.memories import Edit
-from gateway.service.services import Services
+from gateway.services import Services
 
 
 class RememberArguments(Arguments):

@@ -5,16 +5,16 @@ from enum import StrEnum
 
 from pydantic import Field, field_validator
 
+from gateway.domain import limits
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import Memory, MemoryType, Status
 from gateway.mcp.arguments import Arguments, Fields, Time, Words
 from gateway.mcp.tool import Effect, tool
-from gateway.memory import limits
-from gateway.memory.errors import Invalid
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.queries import Follow, Mode, Query
-from gateway.memory.records import Memory, MemoryType, Status
+from gateway.memories.queries import Follow, Mode, Query
+from gateway.memories.reader import Found
 from gateway.safety import blocks
-from gateway.service.reader import Found
-from gateway.service.services import Services
+from gateway.services import Services
 
 _LINKS_SHOWN = 20
 

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import Status
+from gateway.learning.guides.records import Outcome
+from gateway.learning.sessions.records import DeadEnd, Verdict
 from gateway.mcp import replies
 from gateway.mcp.arguments import Arguments, Texts
 from gateway.mcp.tool import Effect, tool
-from gateway.memory.guides import Outcome
-from gateway.memory.principal import Principal, ToolSet
-from gateway.memory.records import Status
-from gateway.memory.sessions import DeadEnd, Verdict
 from gateway.safety import blocks
-from gateway.service.services import Services
+from gateway.services import Services
 
 # A briefing takes up to 30,000 of a reply's 40,000 characters.
 _DEAD_END_ROOM = 9000

@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 
 from pydantic import Field, TypeAdapter
 
-from gateway.code.records import Action, Count, FileChange, FilePath, Module, Repository
+from gateway.codeindex.records import Action, Count, FileChange, FilePath, Module, Repository
+from gateway.codeindex.savings import Report
+from gateway.codeindex.search import as_reply
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal, ToolSet
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tools.code import LogCompletionArguments, SearchCodeArguments
-from gateway.memory.errors import Invalid
-from gateway.memory.principal import Principal, ToolSet
-from gateway.service.code_search import as_reply
-from gateway.service.services import Services
-from gateway.service.style import Logged, Profile
-from gateway.service.telemetry import Report
+from gateway.services import Services
+from gateway.style.completions import Logged, Profile
 from gateway.style.runs import Standing
 
 Handler = TypeVar("Handler", bound=Callable[[Services, Principal, Any], object])

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from starlette.responses import Response
 
-from gateway.memory.errors import Invalid
-from gateway.memory.times import format_time, parse_duration, parse_time
-from gateway.service.undo import Effect, Result
+from gateway.domain.errors import Invalid
+from gateway.domain.times import format_time, parse_duration, parse_time
+from gateway.memories.undo import Effect, Result
 from gateway.web.dashboard.clients import chosen
 from gateway.web.dashboard.view import View
 

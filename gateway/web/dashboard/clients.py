@@ -7,11 +7,11 @@ from typing import Self
 
 from starlette.responses import Response
 
-from gateway.interchange.snippets import APPS, WEB_APPS, Endpoint, snippet
-from gateway.memory.clients import Client, ClientKind
-from gateway.memory.errors import GatewayError, Invalid, NotFound, Unavailable
-from gateway.memory.principal import Brief, Grant, ToolSet
-from gateway.memory.times import parse_duration
+from gateway.accounts.records import Client, ClientKind
+from gateway.connect.apps import APPS, WEB_APPS, Endpoint, snippet
+from gateway.domain.errors import GatewayError, Invalid, NotFound, Unavailable
+from gateway.domain.principal import Brief, Grant, ToolSet
+from gateway.domain.times import parse_duration
 from gateway.web.dashboard.view import View, choice
 from gateway.web.gate import status_of
 

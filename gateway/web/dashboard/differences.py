@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from gateway.memory.records import Memory
+from gateway.domain.records import Memory
 
 # Scripts with no spaces are compared a character at a time.
 _WORD = re.compile(r"\s+|\d+(?:[.:]\d+)+|[^\W\u2e80-\ud7ff]+|.")

@@ -6,9 +6,9 @@ from typing import Self
 
 from starlette.responses import Response
 
-from gateway.memory.errors import GatewayError, Invalid, Stale
-from gateway.memory.records import GLOBAL, Draft, LinkType, Memory, MemoryType, Scalar, Status
-from gateway.service.memories import Edit, Written
+from gateway.domain.errors import GatewayError, Invalid, Stale
+from gateway.domain.records import GLOBAL, Draft, LinkType, Memory, MemoryType, Scalar, Status
+from gateway.memories.editing import Edit, Written
 from gateway.web.dashboard.differences import compare
 from gateway.web.dashboard.memories import exact
 from gateway.web.dashboard.view import View, choice

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from starlette.responses import Response
 
-from gateway.memory.queries import Follow, Query
-from gateway.memory.records import Memory, MemoryType
-from gateway.service.browsing import Shelf
+from gateway.domain.records import Memory, MemoryType
+from gateway.memories.browsing import Shelf
+from gateway.memories.queries import Follow, Query
 from gateway.web.dashboard.differences import Difference, compare
 from gateway.web.dashboard.view import View, choice
 

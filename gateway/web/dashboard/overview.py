@@ -4,10 +4,10 @@ from datetime import date
 
 from starlette.responses import Response
 
-from gateway.memory import extras
-from gateway.memory.principal import OWNER
-from gateway.memory.queries import Query
+from gateway.domain.principal import OWNER
+from gateway.memories.queries import Query
 from gateway.replication.health import replica_health
+from gateway.system import extras
 from gateway.web.dashboard import clients
 from gateway.web.dashboard.view import View
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime
 
-from gateway.memory.principal import Grant
-from gateway.memory.records import LinkType, Memory
+from gateway.domain.principal import Grant
+from gateway.domain.records import LinkType, Memory
 
 # An address names one of these, so that no link can put words of its own on a page.
 DONE = {

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from gateway.app import open_services
-from gateway.memory.principal import Grant
-from gateway.memory.records import Draft
+from gateway.domain.principal import Grant
+from gateway.domain.records import Draft
 from gateway.settings import Settings
 from tests.support import browser as chromium
 from tests.support.gateway import Gateway

@@ -6,10 +6,10 @@ import secrets
 import pytest
 from playwright.sync_api import expect
 
-from gateway.memory.guides import Outcome
-from gateway.memory.principal import Grant
-from gateway.memory.records import LinkType
-from gateway.service.memories import Edit
+from gateway.domain.principal import Grant
+from gateway.domain.records import LinkType
+from gateway.learning.guides.records import Outcome
+from gateway.memories.editing import Edit
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.crowd import fill
 from tests.support.secrets import github_token

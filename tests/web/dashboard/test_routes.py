@@ -6,11 +6,11 @@ import pytest
 from starlette.routing import Route
 from starlette.testclient import TestClient
 
-from gateway.memory.principal import Grant
-from gateway.memory.queries import Query
-from gateway.memory.records import Draft
+from gateway.domain.principal import Grant
+from gateway.domain.records import Draft
+from gateway.memories.editing import Edit
+from gateway.memories.queries import Query
 from gateway.replication.health import Health
-from gateway.service.memories import Edit
 from gateway.web import dashboard
 from gateway.web.site import site
 from tests.support.oauth import field

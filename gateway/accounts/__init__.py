@@ -1,0 +1,1 @@
+"""Users, clients, sign-in and the access policy."""

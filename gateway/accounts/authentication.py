@@ -1,0 +1,89 @@
+"""Turns a token into a principal. The store is asked every time, so a revocation holds at once."""
+
+from datetime import datetime, timedelta
+from enum import Enum, auto
+
+from gateway.accounts.attempts import network
+from gateway.accounts.rate_limits import Buckets
+from gateway.accounts.sql import clients
+from gateway.accounts.tokens import digest
+from gateway.domain.errors import Throttled
+from gateway.domain.principal import Principal
+from gateway.monitoring.metrics import Metrics
+from gateway.runtime.core import Core
+
+_GUESSES_A_MINUTE = 30
+_ADMITTED_KEPT = 10_000
+_DEAD_TOKENS_KEPT = timedelta(days=90)
+
+
+class Door(Enum):
+    """Where a token was shown. An OAuth token opens only the resource that it was issued for."""
+
+    SECRET_URL = auto()
+    MCP = auto()
+    OTHER = auto()
+
+
+class Gatekeeper:
+    def __init__(self, core: Core, metrics: Metrics) -> None:
+        self._core = core
+        self._metrics = metrics
+        self._calls = Buckets(core.settings.rate_limit) if core.settings.rate_limit else None
+        self._guesses = Buckets(_GUESSES_A_MINUTE)
+        self._used: dict[str, datetime] = {}
+        self._admitted: set[str] = set()
+
+    def has_admitted(self, token: str) -> bool:
+        """Asks no store, and grants nothing: it only lets a client go ahead of strangers."""
+        return digest(token) in self._admitted
+
+    def admit(self, token: str, peer: str, door: Door = Door.OTHER) -> Principal | None:
+        """Who holds the token, or None. Raises `Throttled` past a client's rate or a peer's wrong guesses.
+
+        Only a token that was never issued counts as a guess. All clients behind a tunnel can share one
+        address, and one whose token has expired must hear so, in order to refresh it.
+        """
+        now = self._core.clock()
+        with self._core.db.read() as tx:
+            held = clients.holder(tx, digest(token))
+        if not held:
+            self._metrics.refused("unknown")
+            if wait := self._guesses.spend(network(peer), now):
+                raise Throttled(f"Too many wrong tokens from this address. Try again in {wait} s.", wait)
+            return None
+        client, issued = held
+        if refusal := self._refusal(client.state(now), issued, now, door):
+            self._metrics.refused(refusal)
+            return None
+        if self._calls and (wait := self._calls.spend(client.id, now)):
+            self._metrics.throttled()
+            limit = self._core.settings.rate_limit
+            raise Throttled(
+                f"This client is over its rate limit of {limit} calls a minute. Try again in {wait} s.", wait
+            )
+        self._used[client.id] = now
+        if len(self._admitted) > _ADMITTED_KEPT:
+            self._admitted.clear()
+        self._admitted.add(issued.hash)
+        return client.principal()
+
+    def flush(self) -> None:
+        """Store when each client was last seen. Kept until now, so that a read adds no commit."""
+        used, self._used = self._used, {}
+        if used:
+            with self._core.db.write(wait=False) as tx:
+                clients.mark_used(tx, dict(used))
+                clients.delete_expired_tokens(tx, self._core.clock() - _DEAD_TOKENS_KEPT)
+
+    def _refusal(self, state: str, token: clients.Token, now: datetime, door: Door) -> str | None:
+        if state != "active":
+            return state
+        if token.expires and token.expires <= now:
+            return "expired"
+        modes = self._core.settings.auth_modes
+        if token.resource is None:
+            usable = "url" in modes or door is not Door.SECRET_URL
+        else:
+            usable = "oauth" in modes and door is Door.MCP and token.resource == self._core.address.resource
+        return None if usable else "misplaced"

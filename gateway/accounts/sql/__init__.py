@@ -1,0 +1,1 @@
+"""The SQL for users, clients and sign-ins."""

@@ -1,1 +1,0 @@
-"""Tokens, grants and passwords."""

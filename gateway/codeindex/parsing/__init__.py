@@ -1,0 +1,1 @@
+"""Reads source files. It needs the `code` extra."""

@@ -1,0 +1,129 @@
+"""How much context was delivered, against the sources it stood for, and how often it fell short."""
+
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from gateway.codeindex import deliveries
+from gateway.codeindex.deliveries import Delivery
+from gateway.codeindex.repository_map import RepositoryMap
+from gateway.domain.budget import count_tokens
+from gateway.domain.errors import Invalid, NotFound, Unavailable
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import new_id
+from gateway.learning.sessions import sql as sessions_sql
+from gateway.runtime.core import Core
+from gateway.style import sql as style_sql
+
+DAYS_KEPT = 366
+_MOST_WAITING = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    days: int
+    contexts: int
+    tokens: int
+    """Of all contexts, memories included."""
+    maps: int
+    map_tokens: int
+    source_tokens: int
+    """Of the files that the maps outlined."""
+    saving: float | None
+    reprompts: int
+    reprompt_rate: float | None
+    completions: dict[str, int]
+    summary: str
+
+
+class Telemetry:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._waiting: deque[Delivery] = deque(maxlen=_MOST_WAITING)
+        self._flushing = threading.Lock()
+
+    def delivered(self, principal: Principal, text: str, found: RepositoryMap | None) -> str:
+        """Note a context that is being sent. It is kept until `flush`, so that a read adds no commit."""
+        mapped = (count_tokens(found.text), found.source_tokens) if found and found.source_tokens else (0, 0)
+        delivery = self._delivery(principal, count_tokens(text), *mapped)
+        self._waiting.append(delivery)
+        return delivery.id
+
+    def flush(self) -> None:
+        with self._flushing:
+            if not self._waiting:
+                return
+            with self._core.db.write(wait=False) as tx:
+                batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+                for delivery in batch:
+                    deliveries.add(tx, delivery)
+                for user_id in {delivery.user_id for delivery in batch}:
+                    deliveries.prune(tx, user_id, self._core.clock() - timedelta(days=DAYS_KEPT))
+
+    def record(self, principal: Principal, tokens: int, source_tokens: int) -> str:
+        """A context that the client put together by itself."""
+        _require_reporter(principal)
+        delivery = self._delivery(principal, tokens, tokens if source_tokens else 0, source_tokens)
+        with self._core.db.write() as tx:
+            deliveries.add(tx, delivery)
+        return delivery.id
+
+    def mark_reprompt(self, principal: Principal, session: str | None = None) -> str:
+        """`session` names a context, or a learning session and so its last context. Returns the context's id."""
+        _require_reporter(principal)
+        session = self._core.cleaner.clean(session or "").strip().upper()
+        self.flush()
+        with self._core.db.write() as tx:
+            if not session:
+                id = deliveries.latest(tx, principal, self._core.clock())
+            elif named := sessions_sql.own(tx, principal, session):
+                id = deliveries.latest(tx, principal, named.ended or self._core.clock())
+            else:
+                id = session
+            if id and deliveries.mark_reprompted(tx, principal, id):
+                return id
+        if session:
+            raise NotFound(
+                "This client has no context in that session. Leave session out to mark its latest."
+            )
+        raise NotFound("This client has not been given a context yet. Call get_context first.")
+
+    def report(self, principal: Principal, days: int = 30) -> Report:
+        """A client that is limited to some scopes hears only of its own contexts."""
+        principal.require_code_context()
+        if not 1 <= days <= DAYS_KEPT:
+            raise Invalid(f"days must be from 1 to {DAYS_KEPT}.")
+        with suppress(Unavailable):
+            self.flush()
+        since = self._core.clock() - timedelta(days=days)
+        only = principal.client_id if principal.grant.scopes else None
+        with self._core.db.read() as tx:
+            totals = deliveries.totals(tx, principal.user_id, since, only)
+            completions = style_sql.outcomes(tx, principal, since)
+        saving = 1 - totals.map_tokens / totals.source_tokens if totals.source_tokens else None
+        return Report(
+            days=days,
+            saving=saving,
+            summary=_summary(saving, days),
+            reprompt_rate=totals.reprompts / totals.contexts if totals.contexts else None,
+            completions=completions,
+            **vars(totals),
+        )
+
+    def _delivery(self, principal: Principal, *sizes: int) -> Delivery:
+        return Delivery(new_id(), principal.user_id, principal.client_id, self._core.clock(), *sizes)
+
+
+def _require_reporter(principal: Principal) -> None:
+    principal.require_tool_set(ToolSet.CODE)
+    principal.require_change()
+
+
+def _summary(saving: float | None, days: int) -> str:
+    period = "the last day" if days == 1 else f"the last {days} days"
+    if saving is None:
+        return f"No repository map was delivered in {period}"
+    comparison = f"{abs(saving):.1%} {'fewer' if saving >= 0 else 'more'}"
+    return f"Repository maps took {comparison} tokens than their sources in {period}"

@@ -1,0 +1,1 @@
+"""What runs beside an app: its config file, the stdio relay, the tunnel and a remote gateway."""

@@ -1,1 +1,0 @@
-"""Keeps a folder and a gateway in step. docs/vault.md gives the rules."""

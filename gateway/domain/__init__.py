@@ -1,0 +1,1 @@
+"""Records and rules that every package shares. Nothing here does I/O."""

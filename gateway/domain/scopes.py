@@ -1,0 +1,34 @@
+"""Scopes are paths. A filter matches one and its descendants."""
+
+import unicodedata
+from itertools import groupby
+
+from gateway.domain.errors import Invalid
+
+
+def parse_scope(text: str) -> str:
+    """Read `Projects/Acme Site/` as `projects/acme-site`."""
+    folded = unicodedata.normalize("NFKC", text).replace("İ", "i").lower().replace("\\", "/")
+    parts = [_slug(part) for part in folded.split("/") if part.strip()]
+    if not parts or not all(parts):
+        raise Invalid("scope needs a letter or digit in each part. Use a path such as projects/heron.")
+    return unicodedata.normalize("NFC", "/".join(parts))
+
+
+def within(scope: str, ancestor: str) -> bool:
+    return scope == ancestor or scope.startswith(ancestor + "/")
+
+
+def ancestry(scope: str) -> list[str]:
+    """`projects`, then `projects/heron`."""
+    parts = scope.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+
+
+def _slug(part: str) -> str:
+    words = ("".join(run) for kept, run in groupby(part, _is_kept) if kept)
+    return "-".join(words).strip(".-")
+
+
+def _is_kept(character: str) -> bool:
+    return character in "._+" or unicodedata.category(character)[0] in "LMN"

@@ -1,1 +1,0 @@
-"""The vault: a folder of Markdown files, one for each memory. docs/formats.md specifies it."""

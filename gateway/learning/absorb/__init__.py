@@ -1,0 +1,1 @@
+"""Storing many facts in one call."""

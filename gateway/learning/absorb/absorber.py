@@ -1,0 +1,167 @@
+"""Taking in many facts at once. They are all stored first; a judge, if there is one, only tidies afterwards."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gateway.db.database import Transaction
+from gateway.domain import limits
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal
+from gateway.domain.records import Draft, Memory, Status, new_id
+from gateway.domain.text import essence
+from gateway.learning.absorb.judge import Verdict
+from gateway.learning.absorb.rulings import Absorbed, Consolidation, Tidier
+from gateway.memories import deduplication
+from gateway.memories.conflicts.rules import disagreement, may_conflict
+from gateway.memories.conflicts.statements import statements
+from gateway.memories.editing import Memories, Outcome
+from gateway.memories.index.search import Search
+from gateway.memories.linker import Linker, closest
+from gateway.memories.sql import memories
+from gateway.memories.sql.filters import Filter
+from gateway.memories.writer import Writer
+from gateway.runtime.core import Core
+from gateway.safety.drafts import CleanDraft
+from gateway.search.overlap import likely_pairs, topic
+
+_CANDIDATES = 8
+
+
+@dataclass(frozen=True)
+class Absorption:
+    facts: list[Absorbed]
+    consolidations: list[Consolidation]
+    redacted: tuple[str, ...]
+    dry_run: bool
+    judge_failure: str | None
+
+
+class Absorber:
+    def __init__(
+        self, core: Core, writer: Writer, memories: Memories, search: Search, linker: Linker
+    ) -> None:
+        self._core = core
+        self._memories = memories
+        self._writer = writer
+        self._search = search
+        self._linker = linker
+
+    def absorb(
+        self,
+        principal: Principal,
+        facts: Sequence[str],
+        scope: str | None = None,
+        tags: Sequence[str] = (),
+        *,
+        dry_run: bool = False,
+    ) -> Absorption:
+        """One bad fact refuses the call before anything is written."""
+        drafts = self._admitted(principal, facts, scope, tuple(tags))
+        absorbed = self._compared(principal, drafts)
+        if not dry_run:
+            with self._core.db.write() as tx:
+                self._store(tx, principal, drafts, absorbed)
+        tidier = Tidier(self._core, self._writer, self._linker, principal, dry_run=dry_run)
+        failure = tidier.tidy(absorbed)
+        with self._core.db.read() as tx:
+            shown = [memory.id for one in absorbed for memory in (one.memory, *one.others)]
+            _refresh(absorbed, {memory.id: memory for memory in memories.by_ids(tx, principal, shown)})
+        redacted = tuple(kind for draft in drafts for kind in draft.redacted)
+        return Absorption(absorbed, tidier.consolidations, redacted, dry_run, failure)
+
+    def _admitted(
+        self, principal: Principal, facts: Sequence[str], scope: str | None, tags: tuple[str, ...]
+    ) -> list[CleanDraft]:
+        limits.check_count("facts", len(facts), limits.FACTS)
+        if not facts:
+            raise Invalid("facts is empty. Give a list of statements, each complete by itself.")
+        # This checks the scope and tags alone, so that their faults are not blamed on a fact.
+        self._core.admit(principal, Draft(content="-", scope=scope, tags=tags))
+        drafts = []
+        for number, fact in enumerate(facts, 1):
+            try:
+                drafts.append(self._core.admit(principal, Draft(content=fact, scope=scope, tags=tags)))
+            except Invalid as error:
+                raise Invalid(f"Nothing was stored. In fact {number}, {error}") from None
+        return drafts
+
+    def _compared(self, principal: Principal, drafts: Sequence[CleanDraft]) -> list[Absorbed]:
+        """Each fact against the store and the facts before it. New ones are not stored yet."""
+        with self._core.db.read() as tx:
+            known = [deduplication.duplicate(tx, principal, draft) for draft in drafts]
+        earlier: defaultdict[int, list[int]] = defaultdict(list)
+        for before, after in likely_pairs([topic(None, draft.content) for draft in drafts], _CANDIDATES):
+            earlier[after].append(before)
+        absorbed: list[Absorbed] = []
+        seen: dict[str, Memory] = {}
+        for number, draft in enumerate(drafts):
+            if same := known[number] or seen.get(essence(draft.content)):
+                absorbed.append(Absorbed(same, Verdict.DUPLICATE, fresh=False))
+                continue
+            memory = seen[essence(draft.content)] = self._unstored(principal, draft)
+            hits = self._search.similar(Filter(principal), draft.content, _CANDIDATES)
+            siblings = [absorbed[before].memory for before in earlier[number] if absorbed[before].fresh]
+            absorbed.append(_by_rules(memory, [*siblings, *(hit.memory for hit in hits)]))
+        return absorbed
+
+    def _store(
+        self, tx: Transaction, principal: Principal, drafts: Sequence[CleanDraft], absorbed: list[Absorbed]
+    ) -> None:
+        stored: dict[str, Memory] = {}
+        for draft, one in zip(drafts, absorbed, strict=True):
+            _refresh([one], stored)
+            written = self._memories.write(
+                tx, principal, draft, [(other, one.reason) for other in one.others]
+            )
+            stored[one.memory.id] = written.memory
+            one.memory = written.memory
+            # Another client may have stored or forgotten the same text since it was compared.
+            if written.outcome is Outcome.DUPLICATE:
+                one.verdict, one.others, one.fresh = Verdict.DUPLICATE, [], False
+            elif not one.fresh:
+                one.verdict, one.fresh = Verdict.NEW, True
+            elif one.verdict is Verdict.RELATED:
+                for other in one.others:
+                    self._linker.connect(tx, principal, one.memory.id, other.id)
+
+    def _unstored(self, principal: Principal, draft: CleanDraft) -> Memory:
+        now = self._core.clock()
+        return Memory(
+            id=new_id(),
+            seq=0,
+            user_id=principal.user_id,
+            scope=draft.scope,
+            type=draft.type,
+            status=Status.ACTIVE,
+            title=None,
+            content=draft.content,
+            tags=draft.tags,
+            metadata={},
+            source_id=principal.client_id,
+            source=principal.name,
+            created=now,
+            updated=now,
+            occurred_at=now,
+        )
+
+
+def _by_rules(fact: Memory, nearby: list[Memory]) -> Absorbed:
+    parsed = statements(fact.content)
+    reasons = {
+        other.id: reason
+        for other in nearby
+        if may_conflict(other, fact.type, fact.scope)
+        and (reason := disagreement(statements(other.content), parsed))
+    }
+    if rivals := [other for other in nearby if other.id in reasons]:
+        return Absorbed(fact, Verdict.CONTRADICTION, rivals, reasons[rivals[0].id], nearby)
+    related = closest(fact, nearby)
+    return Absorbed(fact, Verdict.RELATED if related else Verdict.NEW, related, nearby=nearby)
+
+
+def _refresh(absorbed: Sequence[Absorbed], current: dict[str, Memory]) -> None:
+    for one in absorbed:
+        one.memory = current.get(one.memory.id, one.memory)
+        one.others = [current.get(other.id, other) for other in one.others]
+        one.nearby = [current.get(other.id, other) for other in one.nearby]

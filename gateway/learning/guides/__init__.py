@@ -1,0 +1,1 @@
+"""Manuals that grow with practice."""

@@ -1,0 +1,186 @@
+"""Guides grow with use: each practice adds to a guide's record, and each learning makes a new version."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gateway.db.database import Transaction
+from gateway.domain import limits
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal
+from gateway.domain.records import GLOBAL, Draft, Link, LinkType, Memory, MemoryType, Status
+from gateway.domain.scopes import within
+from gateway.learning.guides import sql
+from gateway.learning.guides.records import (
+    DEFAULT_CATEGORY,
+    Guide,
+    Manual,
+    Outcome,
+    Record,
+    guide_name,
+    same_name,
+)
+from gateway.memories.lookup import find, latest, require_active
+from gateway.memories.sql import memories, versions
+from gateway.memories.sql.filters import Filter
+from gateway.memories.writer import Writer
+from gateway.runtime.core import Core
+from gateway.safety.drafts import clean_field
+
+ITEM_BYTES = 4 * 1024
+
+_ID = re.compile(r"[0-7][0-9A-Z]{25}", re.IGNORECASE)
+_ALL = 100_000
+
+
+@dataclass(frozen=True)
+class Revised:
+    guide: Guide
+    created: bool
+    changed: bool
+    """Whether there is a new version."""
+    redacted: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Revision:
+    """What a caller asks of a guide, already cleaned."""
+
+    name: str
+    additions: Manual
+    category: str | None
+    redacted: tuple[str, ...]
+
+
+class Guides:
+    def __init__(self, core: Core, writer: Writer) -> None:
+        self._core = core
+        self._writer = writer
+
+    def every(self, principal: Principal) -> list[Guide]:
+        """The active guides, most used first."""
+        with self._core.db.read() as tx:
+            found = memories.newest(tx, Filter(principal, types=(MemoryType.GUIDE,)), _ALL)
+            return sorted(_with_records(tx, found), key=lambda guide: guide.record.uses, reverse=True)
+
+    def practice(
+        self,
+        principal: Principal,
+        guide: str,
+        outcome: Outcome,
+        additions: Manual | None = None,
+        *,
+        scope: str | None = None,
+        category: str | None = None,
+    ) -> Revised:
+        """Record one use of a guide, which is made if there is none of that name."""
+        principal.require_write()
+        revision = self._cleaned(guide, additions or Manual(), category)
+        place = self._core.scope(scope) if scope else principal.grant.default_scope
+        principal.require_scope(place)
+        with self._core.db.write() as tx:
+            old = _lookup(tx, principal, revision.name, place, anywhere=not scope)
+            new = self._revise(tx, principal, old, revision, place)
+            if new.approved:  # A proposal's record starts to count only when a person approves it.
+                principal.require_change()
+            sql.add(tx, new.id, Record.of(outcome))
+            return _revised(tx, old, new, revision)
+
+    def distill(
+        self, principal: Principal, id: str, guide: str, learning: str | None = None, *, beside: bool = False
+    ) -> Revised:
+        """Make a memory one of a guide's learnings, and link the two both ways.
+
+        `beside` keeps to the memory's own scope, since another has other readers.
+        """
+        principal.require_write()
+        with self._core.db.write() as tx:
+            source = require_active(tx, principal, latest(tx, principal, find(tx, principal, id)))
+            if not (learning or "").strip():
+                learning = source.content
+                limits.check_size("That memory", learning, ITEM_BYTES, "Give its gist as learning.")
+            revision = self._cleaned(guide, Manual(learnings=(learning or "",)), None)
+            old = _lookup(tx, principal, revision.name, source.scope, anywhere=not beside)
+            if old and beside and old.scope != source.scope:
+                old = None
+            if old and old.id == source.id:
+                raise Invalid("A guide cannot be distilled into itself. Give another memory's id.")
+            new = self._revise(tx, principal, old, revision, source.scope)
+            if new.approved:
+                principal.require_change()
+            self._writer.link(tx, principal, Link(new.id, source.id, LinkType.REFERENCES))
+            self._writer.link(tx, principal, Link(source.id, new.id, LinkType.SUPPORTS))
+            return _revised(tx, old, new, revision)
+
+    def _cleaned(self, name: str, additions: Manual, category: str | None) -> _Revision:
+        found: list[str] = []
+
+        def clean(what: str, text: str, limit: int) -> str:
+            return clean_field(self._core.cleaner, what, text, limit, found).strip()
+
+        limits.check_count("The list of learnings", sum(map(len, additions.lists)), limits.FACTS)
+        if not (name := clean("guide", name, limits.TITLE_BYTES)):
+            raise Invalid("guide is empty. Give its name, such as release-checklist, or its id.")
+        lists = [tuple(clean("A learning", item, ITEM_BYTES) for item in items) for items in additions.lists]
+        category = clean("category", category or "", limits.TAG_BYTES)
+        return _Revision(name, Manual("", *lists), category or None, tuple(found))
+
+    def _revise(
+        self, tx: Transaction, principal: Principal, old: Memory | None, revision: _Revision, scope: str
+    ) -> Memory:
+        """The version that holds the revision. It is made inside the write, so no learning loses a race."""
+        blank = Draft(
+            content=f"# {revision.name}",
+            type=MemoryType.GUIDE,
+            scope=scope,
+            title=revision.name,
+            metadata={"category": DEFAULT_CATEGORY},
+        )
+        start = old.draft() if old else blank
+        draft = replace(
+            start,
+            content=revision.additions.added_to(start.content),
+            metadata={**start.metadata, **({"category": revision.category} if revision.category else {})},
+        )
+        if old and draft == start:
+            return old
+        cleaned = replace(self._core.admit(principal, draft), redacted=revision.redacted)
+        if old is None or old.approved:
+            return find(tx, principal, self._writer.add(tx, principal, cleaned, [old] if old else []))
+        # A client's next proposal takes the place of its last, so that its owner reviews just one.
+        olds = [
+            require_active(tx, principal, find(tx, principal, id)) for id in versions.proposed(tx, old.id)
+        ]
+        self._writer.trash(tx, principal, old.id)
+        id = self._writer.add(tx, principal, cleaned, olds)
+        sql.add(tx, id, sql.own(tx, [old.id]).get(old.id, Record()))
+        return find(tx, principal, id)
+
+
+def _lookup(tx: Transaction, principal: Principal, name: str, scope: str, *, anywhere: bool) -> Memory | None:
+    """By id, or else by name: in the scope, above it, in global and, if `anywhere`, in any other."""
+    if _ID.fullmatch(name):
+        memory = latest(tx, principal, find(tx, principal, name))
+        if memory.type is not MemoryType.GUIDE:
+            raise Invalid(f"{memory.id} is a {memory.type}, not a guide. Give a guide's name or id.")
+        proposed = principal.grant.review and memory.status is Status.PENDING
+        return memory if proposed else require_active(tx, principal, memory)
+    statuses = (Status.ACTIVE, Status.PENDING) if principal.grant.review else (Status.ACTIVE,)
+    every = memories.newest(tx, Filter(principal, types=(MemoryType.GUIDE,), statuses=statuses), _ALL)
+    named = [memory for memory in every if same_name(guide_name(memory), name)]
+    near = [memory for memory in named if within(scope, memory.scope) or memory.scope == GLOBAL]
+    if near:
+        return max(near, key=lambda memory: (within(scope, memory.scope), len(memory.scope)))
+    if anywhere and len({memory.scope for memory in named}) > 1:
+        ids = ", ".join(memory.id for memory in named[:10])
+        raise Invalid(f"Several scopes have a guide of that name. Give one's id as guide: {ids}.")
+    return named[0] if named and anywhere else None
+
+
+def _with_records(tx: Transaction, found: Sequence[Memory]) -> list[Guide]:
+    records = sql.records(tx, [memory.id for memory in found])
+    return [Guide(memory, records[memory.id]) for memory in found]
+
+
+def _revised(tx: Transaction, old: Memory | None, new: Memory, revision: _Revision) -> Revised:
+    return Revised(_with_records(tx, [new])[0], old is None, new is not old, revision.redacted)

@@ -1,0 +1,1 @@
+"""Reports on the state of a user's memory."""

@@ -1,0 +1,1 @@
+"""Work sessions, and the approaches that failed in them."""

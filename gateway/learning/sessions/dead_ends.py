@@ -1,0 +1,67 @@
+"""Finds the earlier attempts that a client should know of before it goes on."""
+
+from collections.abc import Iterable
+
+from gateway.domain.principal import Principal
+from gateway.domain.records import GLOBAL
+from gateway.domain.scopes import within
+from gateway.learning.sessions import sql
+from gateway.learning.sessions.records import DeadEnd, Verdict
+from gateway.learning.sessions.similarity import SIMILAR, Meanings, likeness
+from gateway.memories.index.search import Search
+from gateway.runtime.core import Core
+
+_SEARCHED = 2000
+_SHOWN = 10
+_WARNED = 3
+_SAME_APPROACH = 0.6
+
+
+class DeadEnds:
+    def __init__(self, core: Core, search: Search) -> None:
+        self._core = core
+        self._search = search
+        self._meanings = Meanings()
+
+    def of_tasks_like(self, principal: Principal, task: str, scope: str) -> list[DeadEnd]:
+        earlier = self._bearing_on(principal, scope)
+        meant = self._meanings.closeness(self._search.embedder, task, [_topic(one) for one in earlier])
+
+        def score(one: DeadEnd) -> float:
+            texts = [_topic(one), one.attempt.approach, f"{one.attempt.approach} {one.attempt.reason or ''}"]
+            return max(meant.get(_topic(one), 0), *(likeness(task, text) for text in texts))
+
+        return _best(((score(one), one) for one in earlier), SIMILAR)[:_SHOWN]
+
+    def repeated_by(self, principal: Principal, approach: str, scope: str, besides: str) -> list[DeadEnd]:
+        """By words alone: to a model, using Redis and using Memcached are nearly the same approach."""
+        scored = (
+            (likeness(approach, one.attempt.approach), one)
+            for one in self._bearing_on(principal, scope)
+            if one.attempt.outcome is Verdict.REJECTED and one.attempt.id != besides
+        )
+        return _best(scored, _SAME_APPROACH)[:_WARNED]
+
+    def _bearing_on(self, principal: Principal, scope: str) -> list[DeadEnd]:
+        """Newest first. What failed in one project may well work in another."""
+        with self._core.db.read() as tx:
+            newest = sql.dead_ends(tx, principal, _SEARCHED)
+        return [one for one in newest if _related(scope, one.session.scope)]
+
+
+def _related(one: str, other: str) -> bool:
+    return GLOBAL in (one, other) or within(one, other) or within(other, one)
+
+
+def _topic(dead_end: DeadEnd) -> str:
+    """An implicit session has no task."""
+    return dead_end.session.task or dead_end.attempt.approach
+
+
+def _best(scored: Iterable[tuple[float, DeadEnd]], threshold: float) -> list[DeadEnd]:
+    """The closest first and then the newest, each approach once."""
+    best: dict[str, DeadEnd] = {}
+    for score, dead_end in sorted(scored, key=lambda pair: pair[0], reverse=True):
+        if score >= threshold:
+            best.setdefault(dead_end.attempt.approach.casefold(), dead_end)
+    return list(best.values())

@@ -1,0 +1,43 @@
+"""Which suggestions were shown on a write, accepted or dismissed."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from gateway.db.database import Transaction, as_json, moment
+
+
+class State(StrEnum):
+    OFFERED = "offered"
+    ACCEPTED = "accepted"
+    DISMISSED = "dismissed"
+
+
+@dataclass(frozen=True)
+class Mark:
+    id: str
+    kind: str
+    state: State
+    subjects: Sequence[str]
+    at: datetime
+
+
+def mark(tx: Transaction, user_id: str, one: Mark) -> None:
+    """An answer takes the place of an offer, and nothing takes the place of an answer."""
+    tx.execute(
+        "INSERT INTO suggestions VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (user_id, id)"
+        " DO UPDATE SET state = excluded.state, at = excluded.at WHERE suggestions.state = 'offered'",
+        [user_id, one.id, one.kind, one.state, as_json(one.subjects), one.at],
+    )
+
+
+def of_user(tx: Transaction, user_id: str) -> list[Mark]:
+    rows = tx.rows("SELECT id, kind, state, subjects, at FROM suggestions WHERE user_id = ?", [user_id])
+    return [Mark(id, kind, State(state), json.loads(ids), moment(at)) for id, kind, state, ids, at in rows]
+
+
+def last_marked(tx: Transaction, user_id: str) -> datetime | None:
+    at: int | None = tx.value("SELECT max(at) FROM suggestions WHERE user_id = ?", [user_id])
+    return moment(at)

@@ -1,0 +1,253 @@
+"""Suggestions for upkeep. They are worked out afresh from the memories; only answers are stored."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from gateway.db.database import Transaction
+from gateway.domain.budget import shorten
+from gateway.domain.errors import NotFound, Unavailable
+from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.records import Memory, MemoryType, Status
+from gateway.learning.guides import sql as guides_sql
+from gateway.learning.guides.practice import Guides
+from gateway.learning.guides.records import guide_name
+from gateway.learning.suggestions import rules, sql
+from gateway.learning.suggestions.rules import Finding, Kind
+from gateway.learning.suggestions.sql import Mark, State
+from gateway.memories.editing import Edit, Memories
+from gateway.memories.sketches import Sketch
+from gateway.memories.sql import memories, scans, versions
+from gateway.memories.sql.filters import Filter
+from gateway.runtime.core import Core
+from gateway.search.overlap import relatedness, topic
+from gateway.search.terms import STOP_WORDS
+
+_ACTIONS = {
+    Kind.MERGE: "Accepting merges them, and keeps both in history.",
+    Kind.DISTIL: "Accepting adds each to a guide as a learning.",
+    Kind.REFINE: "It needs a better manual, which accepting cannot write: use update.",
+    Kind.ARCHIVE: "Accepting moves it to the trash, which can be undone.",
+}
+_OPENING = 1000
+_LEARNING_TOKENS = 600
+_OF_A_KIND = 5
+_NUDGE_EVERY = timedelta(days=1)
+_NUDGE_WORTH = 0.35
+_GLANCE = 100
+_GLANCE_EVERY = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    id: str
+    kind: Kind
+    message: str
+    memories: tuple[Memory, ...]
+
+    @property
+    def action(self) -> str:
+        return _ACTIONS[self.kind]
+
+
+@dataclass(frozen=True)
+class Response:
+    message: str
+    memories: tuple[Memory, ...] = ()
+
+
+class Suggestions:
+    def __init__(self, core: Core, memories: Memories, guides: Guides) -> None:
+        self._core = core
+        self._memories = memories
+        self._guides = guides
+        self._rest: dict[str, tuple[int, datetime]] = {}
+        """For each client, the writes to let pass and the time to wait before another glance."""
+
+    def list(self, principal: Principal, limit: int = 10) -> Sequence[Suggestion]:
+        """Most useful first. Each dismissal leaves its kind one place fewer, down to one."""
+        findings, marks = self._survey(principal)
+        dismissals = Counter(mark.kind for mark in marks if mark.state is State.DISMISSED)
+        places = {kind: max(_OF_A_KIND - dismissals[kind], 1) for kind in Kind}
+        chosen = []
+        for finding in findings:
+            if places[finding.kind]:
+                places[finding.kind] -= 1
+                chosen.append(finding)
+        return [self._loaded(principal, finding) for finding in chosen[:limit]]
+
+    def nudge(self, principal: Principal) -> Suggestion | None:
+        """The one to put on a write's reply: at most one a day for a user, and never the same twice."""
+        grant, now = principal.grant, self._core.clock()
+        if ToolSet.LEARNING not in grant.tool_sets or not grant.may_change:
+            return None
+        writes, until = self._rest.get(principal.client_id, (0, now))
+        if writes > 0 and now < until:
+            self._rest[principal.client_id] = (writes - 1, until)
+            return None
+        # The write has succeeded, so no trouble here may turn its reply into an error.
+        with suppress(Unavailable):
+            return self._glance(principal, now)
+        return None
+
+    def respond(self, principal: Principal, id: str, accept: bool) -> Response:
+        principal.require_change()
+        id = id.strip().lower()
+        findings, marks = self._survey(principal)
+        # An offer came from a part of the store, where its memories may have been grouped differently.
+        offered = [
+            Finding(Kind(mark.kind), tuple(mark.subjects), 0, "")
+            for mark in marks
+            if mark.state is State.OFFERED
+        ]
+        finding = next((one for one in (*findings, *offered) if one.id == id), None)
+        subjects = self._loaded(principal, finding).memories if finding else ()
+        if not finding or len(subjects) < len(finding.subjects):
+            raise NotFound("That suggestion is not open. List the suggestions again for those that are.")
+        response = (
+            self._carry_out(principal, finding.kind, subjects)
+            if accept
+            else Response("Dismissed. It will not return, and its kind will be offered less.")
+        )
+        self._mark(principal, finding, State.ACCEPTED if accept else State.DISMISSED)
+        return response
+
+    def _glance(self, principal: Principal, now: datetime) -> Suggestion | None:
+        """Look at the likeliest part of the store, then rest in proportion, so that writes stay quick."""
+        with self._core.db.read() as tx:
+            last = sql.last_marked(tx, principal.user_id)
+            if last and now - last < _NUDGE_EVERY:
+                return None
+            size = memories.count(tx, Filter(principal))
+        self._rest[principal.client_id] = (size // 4, now + _GLANCE_EVERY)
+        findings, marks = self._survey(principal, _GLANCE)
+        offered = {mark.id for mark in marks}
+        best = next((one for one in findings if one.id not in offered and one.worth >= _NUDGE_WORTH), None)
+        if not best:
+            return None
+        self._mark(principal, best, State.OFFERED)
+        return self._loaded(principal, best)
+
+    def _survey(
+        self, principal: Principal, depth: int | None = None
+    ) -> tuple[Sequence[Finding], Sequence[Mark]]:
+        """What is open, best first, and all that was offered or answered before."""
+        wanted = Filter(principal)
+        with self._core.db.read() as tx:
+            sketches = scans.sketches(tx, wanted, _OPENING) if depth is None else _sample(tx, wanted, depth)
+            teachings = [one for one in sketches if one.type in rules.TEACHINGS]
+            taught = scans.linked_to_guides(tx, principal, [one.id for one in teachings])
+            records = guides_sql.records(tx, [one.id for one in sketches if one.type is MemoryType.GUIDE])
+            marks = sql.of_user(tx, principal.user_id)
+            refused = _refused(tx, marks)
+        untaught = [one for one in teachings if one.id not in taught and (Kind.DISTIL, one.id) not in refused]
+        findings = [
+            *rules.to_refine(records),
+            *rules.to_merge(sketches),
+            *rules.to_distil(untaught),
+            *rules.to_archive(sketches, self._core.clock()),
+        ]
+        answered = {mark.id for mark in marks if mark.state is not State.OFFERED}
+        welcome = _welcome(marks)
+        unanswered = [
+            replace(one, worth=one.worth * welcome[one.kind])
+            for one in findings
+            if one.id not in answered and not all((one.kind, id) in refused for id in one.subjects)
+        ]
+        return sorted(unanswered, key=lambda one: -one.worth), marks
+
+    def _carry_out(self, principal: Principal, kind: Kind, subjects: Sequence[Memory]) -> Response:
+        first = subjects[0]
+        match kind:
+            case Kind.MERGE:
+                texts = [
+                    first.content,
+                    *(one.content for one in subjects if not rules.covers(first.content, one.content)),
+                ]
+                title = next((one.title for one in subjects if one.title), None)
+                edit = Edit(
+                    content="\n\n".join(texts),
+                    title=title,
+                    metadata=first.metadata,
+                    occurred_at=first.draft().occurred_at,
+                )
+                merged = self._memories.merge(principal, [one.id for one in subjects], edit).memory
+                return Response("Merged. The originals stay in its history.", (merged,))
+            case Kind.DISTIL:
+                name = self._guide_for(principal, subjects)
+                for one in subjects:
+                    learning = shorten(one.content, _LEARNING_TOKENS)
+                    guide = self._guides.distill(principal, one.id, name, learning, beside=True).guide
+                return Response("Added to this guide.", (guide.memory,))
+            case Kind.REFINE:
+                return Response(f'Now rewrite the manual: update(id="{first.id}", content=...).', (first,))
+            case Kind.ARCHIVE:
+                trashed = self._memories.forget(principal, first.id)
+                return Response(
+                    f'Moved to the trash. To undo: forget(id="{first.id}", undo=true).', (trashed,)
+                )
+
+    def _guide_for(self, principal: Principal, subjects: Sequence[Memory]) -> str:
+        """The scope's guide on the same subject, or else a name made of what the memories share."""
+        text = " ".join(
+            f"{one.title or ''} {' '.join(one.tags)} {one.content[:_OPENING]}" for one in subjects
+        )
+        about = topic(None, text)
+        with self._core.db.read() as tx:
+            wanted = Filter(principal, (subjects[0].scope,), (MemoryType.GUIDE,))
+            for guide in memories.newest(tx, wanted, _GLANCE):
+                name = topic(None, guide_name(guide))
+                fits = (name and name <= about) or relatedness(about, topic(guide.title, guide.content))
+                if fits and guide.scope == subjects[0].scope:
+                    return guide.id
+        words = Counter(word for word in re.findall(r"\w{2,30}", text.lower()) if word not in STOP_WORDS)
+        return " ".join(word for word, _ in words.most_common(3)) or "lessons"
+
+    def _loaded(self, principal: Principal, finding: Finding) -> Suggestion:
+        with self._core.db.read() as tx:
+            found = memories.by_ids(tx, principal, finding.subjects)
+        current = tuple(
+            one
+            for one in found
+            if one.status is Status.ACTIVE and (not one.pinned or finding.kind in (Kind.DISTIL, Kind.REFINE))
+        )
+        return Suggestion(finding.id, finding.kind, finding.message, current)
+
+    def _mark(self, principal: Principal, finding: Finding, state: State) -> None:
+        with self._core.db.write(wait=state is not State.OFFERED) as tx:
+            mark = Mark(finding.id, finding.kind, state, finding.subjects, self._core.clock())
+            sql.mark(tx, principal.user_id, mark)
+
+
+def _sample(tx: Transaction, wanted: Filter, depth: int) -> list[Sketch]:
+    found = {
+        one.id: one
+        for types, order in (
+            ((), scans.NEWEST),
+            ((), scans.LONGEST_IDLE),
+            ((MemoryType.GUIDE, *rules.TEACHINGS), scans.MOST_USED),
+        )
+        for one in scans.sketches(tx, replace(wanted, types=types), _OPENING, order, depth)
+    }
+    return list(found.values())
+
+
+def _refused(tx: Transaction, marks: Sequence[Mark]) -> set[tuple[str, str]]:
+    """Kind and memory of each dismissal, through later versions too: an edit must not bring one back."""
+    return {
+        (mark.kind, version)
+        for mark in marks
+        if mark.state is State.DISMISSED
+        for id in mark.subjects
+        for version in versions.lineage(tx, id)
+    }
+
+
+def _welcome(marks: Sequence[Mark]) -> dict[Kind, float]:
+    """For each kind, the share of answers that accepted it, counting one acceptance to start with."""
+    answers = Counter((mark.kind, mark.state) for mark in marks)
+    accepted = {kind: 1 + answers[kind, State.ACCEPTED] for kind in Kind}
+    return {kind: accepted[kind] / (accepted[kind] + answers[kind, State.DISMISSED]) for kind in Kind}

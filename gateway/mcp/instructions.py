@@ -1,0 +1,47 @@
+"""What a model is told with no call: the server's instructions, and the end of one tool's description."""
+
+from gateway.domain.principal import Principal, ToolSet
+from gateway.safety import blocks
+from gateway.services import Services
+
+LONGEST = 2048
+"""Clients cut instructions and descriptions here, and a block must never be cut."""
+
+_READ = (
+    "This is the user's own memory, shared by all their assistants. Call get_context before you start"
+    " a task, with its scope if you know it, and recall before you say that you do not know."
+)
+_WRITE = (
+    "When the user states a lasting preference, fact or decision, or corrects you, call remember"
+    " (absorb for several). Leave out small talk and secrets. If a fact has changed, update it."
+)
+_SESSIONS = "For work that may take several tries, call session_start instead: it also lists known dead ends."
+_CODE = "Call search_code before you read many files."
+_MORE = "There is more: call get_context."
+
+
+def instructions(services: Services, principal: Principal) -> str:
+    grant = principal.grant
+    remembers = ToolSet.MEMORY in grant.tool_sets
+    advice = (
+        (_READ, remembers),
+        (_WRITE, remembers and not grant.read_only),
+        (_SESSIONS, remembers and ToolSet.LEARNING in grant.tool_sets and not grant.read_only),
+        (_CODE, ToolSet.CODE in grant.tool_sets),
+    )
+    opening = " ".join(sentence for sentence, applies in advice if applies)
+    return f"{opening}\n{memories_after(opening, services, principal)}".strip()
+
+
+def memories_after(opening: str, services: Services, principal: Principal) -> str:
+    """The whole blocks that fit after `opening` and a line break, by the client's briefing mode."""
+    if ToolSet.MEMORY not in principal.grant.tool_sets:
+        return ""
+    room = LONGEST - len(f"{opening}\n{blocks.NOTICE}\n{_MORE}")
+    wanted = services.briefings.standing(principal)
+    kept = []
+    for memory in wanted:
+        if len(memory.content) < room and len(shown := blocks.block(memory)) < room:
+            kept.append(shown)
+            room -= len(shown) + 1
+    return blocks.reply(*kept, _MORE if len(kept) < len(wanted) else None)

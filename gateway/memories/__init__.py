@@ -1,0 +1,1 @@
+"""Writing, reading, versioning and linking memories."""

@@ -1,0 +1,1 @@
+"""Finding and settling memories that disagree."""

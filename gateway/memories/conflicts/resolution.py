@@ -1,0 +1,122 @@
+"""Listing, finding and settling conflicts. Each write checks itself; the scan is for all the rest."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gateway.db.database import Transaction
+from gateway.domain.principal import Principal
+from gateway.domain.records import Link, LinkType, Memory
+from gateway.domain.scopes import ancestry
+from gateway.memories.conflicts.rules import CLAIMS, conflict, disagreement
+from gateway.memories.conflicts.statements import READ_CHARACTERS, Statement, statements
+from gateway.memories.links import Links
+from gateway.memories.lookup import find_active
+from gateway.memories.sketches import Sketch
+from gateway.memories.sql import links, memories, scans
+from gateway.memories.sql.filters import Filter
+from gateway.memories.writer import Writer
+from gateway.runtime.core import Core
+from gateway.search.overlap import likely_pairs
+
+SCANNED = 20_000
+"""A scan reads this many of the newest memories."""
+_RIVALS = 4
+
+
+@dataclass(frozen=True)
+class Conflict:
+    old: Memory
+    new: Memory
+    reason: str | None
+    """None if a client or a judge linked them for a reason that the rules cannot see."""
+    linked: bool
+
+
+class Conflicts:
+    def __init__(self, core: Core, writer: Writer, links: Links) -> None:
+        self._core = core
+        self._writer = writer
+        self._links = links
+
+    def open(self, principal: Principal, limit: int = 50) -> list[Conflict]:
+        """Those that are linked and not yet settled, newest first."""
+        with self._core.db.read() as tx:
+            return _loaded(tx, principal, _linked(tx, Filter(principal))[:limit])
+
+    def count(self, principal: Principal) -> int:
+        with self._core.db.read() as tx:
+            return len(_linked(tx, Filter(principal)))
+
+    def scan(self, principal: Principal, limit: int = 1000) -> list[Conflict]:
+        """The open conflicts, then likely ones that are not linked, such as imported ones. Writes nothing."""
+        with self._core.db.read() as tx:
+            linked = _linked(tx, Filter(principal))
+            claims = scans.sketches(tx, Filter(principal, types=CLAIMS), READ_CHARACTERS, limit=SCANNED)
+        found = list(_likely(claims[::-1]))[::-1]
+        with self._core.db.read() as tx:
+            severed = scans.severed(tx, list({id for pair in found for id in pair}))
+            known = {ends for ends, type in severed if type == LinkType.CONTRADICTS} | set(
+                map(frozenset, linked)
+            )
+            unknown = [pair for pair in found if frozenset(pair) not in known]
+            return _loaded(tx, principal, [*linked, *unknown][:limit])
+
+    def settle(self, principal: Principal, keep_id: str, drop_id: str) -> None:
+        self._links.relate(principal, keep_id, drop_id, LinkType.SUPERSEDES)
+
+    def dismiss(self, principal: Principal, one_id: str, other_id: str) -> None:
+        """Say that both hold. No scan reports the pair again, whether or not it was linked."""
+        principal.require_change()
+        with self._core.db.write() as tx:
+            one, other = (find_active(tx, principal, id) for id in (one_id, other_id))
+            link = Link(one.id, other.id, LinkType.CONTRADICTS, automatic=True)
+            # The log's record of a removal is what a scan looks for.
+            links.add(tx, link)
+            self._writer.unlink(tx, principal, link)
+
+
+def _linked(tx: Transaction, wanted: Filter) -> list[tuple[str, str]]:
+    return [(one, other) for one, other, _ in scans.links_among(tx, wanted, LinkType.CONTRADICTS)]
+
+
+def _loaded(tx: Transaction, principal: Principal, pairs: Sequence[tuple[str, str]]) -> list[Conflict]:
+    found = {
+        one.id: one for one in memories.by_ids(tx, principal, list({id for pair in pairs for id in pair}))
+    }
+    ordered = (
+        sorted((found[one], found[other]), key=lambda memory: (memory.occurred_at, memory.seq))
+        for one, other in pairs
+        if one in found and other in found
+    )
+    return [
+        Conflict(old, new, conflict(old.content, new.content), old.id in new.conflicts_with)
+        for old, new in ordered
+    ]
+
+
+def _likely(claims: Sequence[Sketch]) -> Iterator[tuple[str, str]]:
+    """Pairs that the rules flag, among memories given oldest first. They are matched up by sentence."""
+    parsed = [statements(claim.opening) for claim in claims]
+    by_scope: defaultdict[str, list[int]] = defaultdict(list)
+    for number, claim in enumerate(claims):
+        by_scope[claim.scope].append(number)
+    for scope in by_scope:
+        group = sorted(number for above in ancestry(scope) for number in by_scope.get(above, ()))
+        # Boilerplate that many memories repeat is compared once, as the newest one's.
+        sentences = {one.wording: (number, one) for number in group for one in parsed[number]}
+        ordered = sorted(sentences.values(), key=lambda sentence: sentence[0])
+        pairs = {
+            (ordered[earlier][0], ordered[later][0]): None
+            for earlier, later in likely_pairs([_keys(one) for _, one in ordered], _RIVALS)
+            if disagreement([ordered[earlier][1]], [ordered[later][1]])
+        }
+        for old, new in pairs:
+            if scope in (claims[old].scope, claims[new].scope) and disagreement(parsed[old], parsed[new]):
+                yield claims[old].id, claims[new].id
+
+
+def _keys(statement: Statement) -> set[str]:
+    """Its words, and its whole topic and subject, which are rare even where every word is common."""
+    subject = [key for key, term in statement.terms.items() if term.in_subject]
+    return {*statement.topic, "=" + " ".join(sorted(statement.topic)), "^" + " ".join(sorted(subject))}

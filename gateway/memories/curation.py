@@ -1,0 +1,72 @@
+"""What only a person decides: pins, and the proposals in the inbox."""
+
+from dataclasses import dataclass
+
+from gateway.db.database import Transaction
+from gateway.domain.errors import Invalid, Stale
+from gateway.domain.principal import Principal
+from gateway.domain.records import Memory, Status
+from gateway.memories.lookup import find, find_active, latest
+from gateway.memories.sql import memories, versions
+from gateway.memories.sql.filters import Filter
+from gateway.memories.writer import Writer
+from gateway.runtime.core import Core
+
+
+@dataclass(frozen=True)
+class Proposal:
+    memory: Memory
+    replaces: list[Memory]
+
+
+class Curation:
+    def __init__(self, core: Core, writer: Writer) -> None:
+        self._core = core
+        self._writer = writer
+
+    def pin(self, person: Principal, id: str, pinned: bool = True) -> Memory:
+        """Pin the very version that the person saw: a client may have written a newer one since."""
+        person.require_person()
+        with self._core.db.write() as tx:
+            self._writer.pin(tx, person, find_active(tx, person, id), pinned)
+            return find(tx, person, id)
+
+    def inbox(self, person: Principal, limit: int = 1000) -> list[Proposal]:
+        """Newest first."""
+        person.require_person()
+        with self._core.db.read() as tx:
+            waiting = memories.newest(tx, Filter(person, statuses=(Status.PENDING,)), limit)
+            return [
+                Proposal(one, memories.by_ids(tx, person, versions.proposed(tx, one.id))) for one in waiting
+            ]
+
+    def approve(self, person: Principal, id: str) -> Memory:
+        with self._core.db.write() as tx:
+            proposal = _pending(tx, person, id)
+            olds = memories.by_ids(tx, person, versions.proposed(tx, proposal.id))
+            for old in olds:
+                if old.status is not Status.ACTIVE:
+                    raise Stale(
+                        f"{proposal.id} would replace {old.id}, which has been {old.status} since."
+                        " Reject it, and edit the current version if need be.",
+                        latest(tx, person, old),
+                    )
+            versions.withdraw(tx, proposal.id)
+            self._writer.set_status(tx, person, proposal.id, Status.PENDING, Status.ACTIVE)
+            reworded = any(old.content != proposal.content for old in olds)
+            self._writer.supersede(tx, person, [old.id for old in olds], proposal.id, reworded=reworded)
+            return find(tx, person, id)
+
+    def reject(self, person: Principal, id: str) -> Memory:
+        """Move a proposal to the trash, where no other client can see it."""
+        with self._core.db.write() as tx:
+            self._writer.trash(tx, person, _pending(tx, person, id).id)
+            return find(tx, person, id)
+
+
+def _pending(tx: Transaction, person: Principal, id: str) -> Memory:
+    person.require_person()
+    memory = find(tx, person, id)
+    if memory.status is not Status.PENDING:
+        raise Invalid(f"{memory.id} is {memory.status}, not pending. See `memory-gateway inbox list`.")
+    return memory

@@ -1,0 +1,194 @@
+"""Remembering, updating and forgetting."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+
+from gateway.db.database import Transaction
+from gateway.domain import limits
+from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal
+from gateway.domain.records import Draft, Link, LinkType, Memory, MemoryType, Scalar, Status
+from gateway.memories import deduplication
+from gateway.memories.conflicts.rules import conflict, may_conflict
+from gateway.memories.index.search import Search
+from gateway.memories.lookup import find, latest, require_active
+from gateway.memories.sql import memories, redactions, versions
+from gateway.memories.sql.filters import Filter
+from gateway.memories.writer import Writer
+from gateway.runtime.core import Core
+from gateway.safety.drafts import CleanDraft, clean_tags
+
+_CANDIDATES = 8
+_SIMILAR = 3
+
+Nearby = list[tuple[Memory, str | None]]
+
+
+class Outcome(StrEnum):
+    STORED = "stored"
+    UPDATED = "updated"
+    RETAGGED = "retagged"
+    DUPLICATE = "duplicate"
+    UNCHANGED = "unchanged"
+
+
+@dataclass(frozen=True)
+class Written:
+    memory: Memory
+    outcome: Outcome
+    redacted: tuple[str, ...] = ()
+    similar: tuple[Memory, ...] = ()
+    """Likely conflicts first."""
+    conflicts: Mapping[str, str] = field(default_factory=dict)
+    """Why each memory, by id, seems to contradict this one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """What to change. None leaves a field as it is."""
+
+    content: str | None = None
+    title: str | None = None
+    """Empty removes it."""
+    type: MemoryType | None = None
+    scope: str | None = None
+    tags: tuple[str, ...] | None = None
+    metadata: Mapping[str, Scalar | None] | None = None
+    """Keys to set. None removes a key."""
+    occurred_at: datetime | None = None
+
+    def applied_to(self, draft: Draft) -> Draft:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        given["scope"] = self.scope or draft.scope
+        patched = {**draft.metadata, **(self.metadata or {})}
+        given["metadata"] = {key: value for key, value in patched.items() if value is not None}
+        return replace(draft, **given)
+
+
+class Memories:
+    def __init__(self, core: Core, writer: Writer, search: Search) -> None:
+        self._core = core
+        self._writer = writer
+        self._search = search
+
+    def remember(self, principal: Principal, draft: Draft) -> Written:
+        """Store a memory, or return the one that already says this."""
+        cleaned = self._core.admit(principal, draft)
+        nearby = self.nearby(principal, cleaned)
+        with self._core.db.write() as tx:
+            return self.write(tx, principal, cleaned, nearby)
+
+    def write(self, tx: Transaction, principal: Principal, draft: CleanDraft, nearby: Nearby) -> Written:
+        """`remember` inside the caller's transaction, for a draft that `Core.admit` passed."""
+        if not (known := deduplication.duplicate(tx, principal, draft)):
+            return self.store(tx, principal, draft, [], nearby)
+        if draft.tags and not principal.grant.review:
+            self._writer.retag(tx, principal, known, clean_tags(self._core.cleaner, known.tags + draft.tags))
+        return self._kept(tx, principal, known, draft, Outcome.DUPLICATE)
+
+    def update(self, principal: Principal, id: str, edit: Edit) -> Written:
+        """Write the next version. Tags alone change in place."""
+        principal.require_write()
+        if edit == Edit():
+            raise Invalid(
+                "Nothing to change. Give at least one of content, title, type, scope, tags or metadata."
+            )
+        with self._core.db.read() as tx:
+            old = find(tx, principal, id)
+        cleaned = self._core.admit(principal, edit.applied_to(old.draft()))
+        if not deduplication.same_version(old, cleaned):
+            return self._supersede(principal, edit, cleaned, [old])
+        with self._core.db.write() as tx:
+            old = find(tx, principal, id)
+            if old.status is not Status.PENDING:
+                require_active(tx, principal, old)
+            if edit.tags is None or old.tags == cleaned.tags:
+                return self._kept(tx, principal, old, cleaned, Outcome.UNCHANGED)
+            principal.require_change()
+            self._writer.retag(tx, principal, old, cleaned.tags)
+            return self._kept(tx, principal, old, cleaned, Outcome.RETAGGED)
+
+    def merge(self, principal: Principal, ids: Sequence[str], edit: Edit) -> Written:
+        """Supersede one or more memories with new content.
+
+        Unless the edit says otherwise, it takes the first one's type and scope, and the tags of all.
+        """
+        principal.require_write()
+        limits.check_count("supersedes", len(ids), limits.MERGED)
+        with self._core.db.read() as tx:
+            olds = list({old.id: old for old in (find(tx, principal, id) for id in ids)}.values())
+        start = Draft(content="", type=olds[0].type, scope=olds[0].scope)
+        return self._supersede(principal, edit, self._core.admit(principal, edit.applied_to(start)), olds)
+
+    def forget(self, principal: Principal, id: str, *, undo: bool = False) -> Memory:
+        """Move a memory and all its versions to the trash, or bring them back. Returns the latest."""
+        principal.require_change()
+        with self._core.db.write() as tx:
+            memory = latest(tx, principal, find(tx, principal, id))
+            if versions.lineage(tx, memory.id) != [memory.id]:
+                raise Invalid(f"{memory.id} is only an old version, so nothing was changed. Ask the user.")
+            (self._writer.restore if undo else self._writer.trash)(tx, principal, memory.id)
+            return find(tx, principal, memory.id)
+
+    def _supersede(self, principal: Principal, edit: Edit, draft: CleanDraft, olds: list[Memory]) -> Written:
+        nearby = [] if all(old.content == draft.content for old in olds) else self.nearby(principal, draft)
+        with self._core.db.write() as tx:
+            olds = [find(tx, principal, old.id) for old in olds]
+            if edit.tags is None:
+                # Tags change in place, so another client may have added one since the draft was made.
+                tags = tuple(tag for old in olds for tag in old.tags)
+                draft = replace(draft, tags=clean_tags(self._core.cleaner, tags))
+            # A new version of a proposal takes its place, and supersedes what it would have.
+            proposals = [old for old in olds if not old.approved]
+            ids = [id for old in olds for id in ([old.id] if old.approved else versions.proposed(tx, old.id))]
+            if made := deduplication.retried(tx, principal, draft, ids):
+                return Written(made, Outcome.UPDATED, draft.redacted)
+            for proposal in proposals:
+                if proposal.status is not Status.PENDING:
+                    require_active(tx, principal, proposal)
+                self._writer.trash(tx, principal, proposal.id)
+            olds = [require_active(tx, principal, find(tx, principal, id)) for id in dict.fromkeys(ids)]
+            return self.store(tx, principal, draft, olds, nearby)
+
+    def nearby(self, principal: Principal, draft: CleanDraft) -> Nearby:
+        """Similar memories, each with the reason why it may contradict the draft."""
+        hits = self._search.similar(Filter(principal), draft.content, _CANDIDATES)
+        return [
+            (
+                old,
+                conflict(old.content, draft.content) if may_conflict(old, draft.type, draft.scope) else None,
+            )
+            for old in (hit.memory for hit in hits)
+        ]
+
+    def store(
+        self,
+        tx: Transaction,
+        principal: Principal,
+        draft: CleanDraft,
+        olds: list[Memory],
+        nearby: Nearby,
+    ) -> Written:
+        """Add a memory in place of the active `olds`, and link it to those that it may contradict."""
+        id = self._writer.add(tx, principal, draft, olds)
+        gone = {old.id for old in olds}
+        suspects = {other.id: reason for other, reason in nearby if reason and other.id not in gone}
+        conflicts = {
+            other.id: suspects[other.id]
+            for other in memories.by_ids(tx, principal, list(suspects))
+            if other.status is Status.ACTIVE
+        }
+        for other_id in conflicts:
+            self._writer.link(tx, principal, Link(id, other_id, LinkType.CONTRADICTS, automatic=True))
+        others = [other.id for other, _ in nearby if other.id not in gone | suspects.keys()]
+        stored, *similar = memories.by_ids(tx, principal, [id, *[*conflicts, *others][:_SIMILAR]])
+        outcome = Outcome.UPDATED if olds else Outcome.STORED
+        return Written(stored, outcome, draft.redacted, tuple(similar), conflicts)
+
+    def _kept(
+        self, tx: Transaction, principal: Principal, memory: Memory, draft: CleanDraft, outcome: Outcome
+    ) -> Written:
+        redactions.tally(tx, principal.user_id, draft.redacted)
+        return Written(find(tx, principal, memory.id), outcome, draft.redacted)

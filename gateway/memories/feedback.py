@@ -1,0 +1,29 @@
+"""Votes on whether a memory helped."""
+
+from gateway.db import changes
+from gateway.db.changes import Action
+from gateway.domain.principal import Principal
+from gateway.domain.records import Memory
+from gateway.memories import fading
+from gateway.memories.lookup import find, find_active
+from gateway.memories.sql import usage
+from gateway.runtime.core import Core
+
+
+class Feedback:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def vote(self, principal: Principal, id: str, helpful: bool) -> Memory:
+        """Move the confidence of the very version that was read. A good vote also counts as a use."""
+        principal.require_change()
+        now = self._core.clock()
+        with self._core.db.write() as tx:
+            memory = find_active(tx, principal, id)
+            after = fading.after_vote(memory.confidence, helpful)
+            usage.set_confidence(tx, memory.id, after)
+            if helpful:
+                usage.add_reads(tx, {memory.id: 1}, {memory.id: now})
+            detail = {"helpful": helpful, "before": memory.confidence, "after": after}
+            changes.record(tx, principal, now, Action.VOTE, memory.id, **detail)
+            return find(tx, principal, memory.id)

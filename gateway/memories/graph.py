@@ -1,0 +1,66 @@
+"""A map of memories and their links, no larger than a browser can draw."""
+
+from dataclasses import dataclass
+
+from gateway.db.database import Transaction
+from gateway.domain.principal import Principal
+from gateway.domain.records import Link
+from gateway.memories.lookup import find, latest
+from gateway.memories.queries import Query
+from gateway.memories.reader import Reader
+from gateway.memories.sql import browsing, links, memories
+from gateway.memories.sql.browsing import Node
+from gateway.memories.sql.filters import Filter
+from gateway.runtime.core import Core
+
+MOST_NODES = 2000
+_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Map:
+    nodes: list[Node]
+    links: list[Link]
+    total: int
+    """How many memories pass the filter, drawn or not."""
+
+
+class Graph:
+    def __init__(self, core: Core, reader: Reader) -> None:
+        self._core = core
+        self._reader = reader
+
+    def map(
+        self, principal: Principal, query: Query, focus: str | None = None, limit: int = MOST_NODES
+    ) -> Map:
+        """Everything, if it fits. Otherwise the neighbourhood of `focus`, of the matches or of the most used."""
+        wanted = self._reader.filter(principal, query)
+        matches = self._reader.page(wanted, query).memories if query.text else []
+        with self._core.db.read() as tx:
+            total = memories.count(tx, wanted)
+            if focus:
+                seeds = [latest(tx, principal, find(tx, principal, focus)).id]
+            elif query.text:
+                seeds = [memory.id for memory in matches]
+            else:
+                # In a large store, half the room is left for neighbours.
+                seeds = browsing.prominent(tx, wanted, limit if total <= limit else limit // 2)
+            nodes = _neighbourhood(tx, wanted, seeds, limit)
+            between = [
+                link
+                for link in links.touching(tx, list(nodes))
+                if link.source_id in nodes and link.target_id in nodes
+            ]
+        return Map(list(nodes.values()), between, total)
+
+
+def _neighbourhood(tx: Transaction, wanted: Filter, seeds: list[str], limit: int) -> dict[str, Node]:
+    nodes = {node.id: node for node in browsing.nodes(tx, wanted, seeds[:limit])}
+    edge = list(nodes)
+    for _ in range(_STEPS):
+        ends = (end for link in links.touching(tx, edge) for end in (link.source_id, link.target_id))
+        unseen = [end for end in dict.fromkeys(ends) if end not in nodes]
+        found = browsing.nodes(tx, wanted, unseen)[: limit - len(nodes)]
+        nodes |= {node.id: node for node in found}
+        edge = [node.id for node in found]
+    return nodes

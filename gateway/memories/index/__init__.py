@@ -1,0 +1,1 @@
+"""The keyword and vector indexes of memories, and the search over them."""

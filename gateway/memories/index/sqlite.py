@@ -1,0 +1,210 @@
+"""Search on SQLite: FTS5 says which passages hold a term, and arrays in memory do the rest.
+
+The arrays are a copy that any process can make, and each search first brings them up to date. Passages
+and vectors are only appended, and the change log says which memories a filter must look at again.
+"""
+
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.db import changes
+from gateway.db.changes import Action
+from gateway.db.database import Database, Transaction, marks
+from gateway.memories.index import keywords
+from gateway.memories.index.keywords import PLACES
+from gateway.memories.sql.filters import Filter, where
+from gateway.search.corpus import Corpus, Floats, Integers, Matches, Span
+from gateway.search.vectors import Vectors
+
+Flags = NDArray[np.bool_]
+
+_FILTERS = 64
+_CHANGES = 500
+"""After more changes than this, a filter is run afresh instead of patched."""
+_TERMS = 20_000
+_ARRIVALS = 256
+"""After more new passages than this, a term is looked up afresh instead of extended."""
+_PAGE = 4096
+
+
+class SqliteIndex:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._lock = threading.Lock()
+        self._copy = _Copy(generation=-1)
+
+    @contextmanager
+    def corpus(self, wanted: Filter, model: str | None = None) -> Iterator[Corpus]:
+        # The snapshot starts inside the lock, so that it is never older than the copy.
+        with self._lock, self._db.read() as tx:
+            generation, newest, change = keywords.state(tx)
+            if generation != self._copy.generation:
+                self._copy = _Copy(generation)
+            self._copy.read_passages(tx, newest)
+            yield _Corpus(tx, self._copy, self._copy.allowed(tx, wanted, change), model or "")
+
+
+@dataclass
+class _Selection:
+    flags: Flags
+    change: int
+
+
+class _Copy:
+    """A passage has the same place in every array."""
+
+    def __init__(self, generation: int) -> None:
+        self.generation = generation
+        self.ids = self.lengths = self.occurred = np.empty(0, np.int64)
+        self._columns = np.empty((3, 0), np.int64)
+        self._selections: OrderedDict[tuple[object, ...], _Selection] = OrderedDict()
+        self._holders: OrderedDict[str, Integers] = OrderedDict()
+        self._vectors: dict[str, Vectors] = {}
+
+    def read_passages(self, tx: Transaction, newest: int) -> None:
+        known = len(self.ids)
+        if newest <= self._id_before(known):
+            return
+        row = tx.rows(
+            "SELECT group_concat(t.id), group_concat(t.length), group_concat(m.occurred_at)"
+            " FROM memory_terms t CROSS JOIN memories m ON m.seq = t.seq WHERE t.seq > ?",
+            [self._id_before(known) // PLACES],
+        )[0]
+        if row[0] is None:
+            return
+        new = np.stack([_numbers(column) for column in row])
+        count = known + new.shape[1]
+        if count > self._columns.shape[1]:
+            self._columns = np.concatenate([self._columns[:, :known], np.empty((3, count), np.int64)], axis=1)
+        self._columns[:, known:count] = new[:, np.argsort(new[0])]
+        self.ids, self.lengths, self.occurred = self._columns[:, :count]
+        if count - known > _ARRIVALS:
+            self._holders.clear()
+        elif self._holders:
+            self._extend_holders(tx, known)
+
+    def allowed(self, tx: Transaction, wanted: Filter, change: int) -> Flags:
+        """Which passages the filter allows. SQL decides, so the access rule is not written twice."""
+        condition, params = where(wanted)
+        key = (condition, *params)
+        known = self._selections.pop(key, None)
+        flags = self._patched(tx, known, change, condition, params) if known else None
+        if flags is None:
+            seqs = tx.value(f"SELECT group_concat(m.seq) FROM memories m WHERE {condition}", params)
+            flags = self._flagged(_numbers(seqs))
+        self._selections[key] = _Selection(flags, change)
+        if len(self._selections) > _FILTERS:
+            self._selections.popitem(last=False)
+        return flags
+
+    def holders(self, tx: Transaction, term: str) -> Integers:
+        places = self._holders.pop(term, None)
+        if places is None:
+            sql = "SELECT group_concat(rowid) FROM memory_words WHERE memory_words MATCH ?"
+            ids = _numbers(tx.value(sql, [f'"{term}"']))
+            # While `reindex` runs, the store can hold passages that this copy has never read.
+            places = np.minimum(self.ids.searchsorted(ids), len(self.ids) - 1)
+            places = places[self.ids[places] == ids]
+        self._holders[term] = places
+        if len(self._holders) > _TERMS:
+            self._holders.popitem(last=False)
+        return places
+
+    def vectors(self, tx: Transaction, model: str, dimensions: int) -> Vectors:
+        """Passages are embedded in order, so these belong to the first ones."""
+        vectors = self._vectors.get(model) or self._vectors.setdefault(model, Vectors(dimensions))
+        while vectors.count < len(self.ids) and (
+            rows := tx.rows(
+                "SELECT id, vector FROM embeddings WHERE model = ? AND id > ? AND id <= ? ORDER BY id LIMIT ?",
+                [model, self._id_before(vectors.count), int(self.ids[-1]), _PAGE],
+            )
+        ):
+            places = self.ids.searchsorted([row[0] for row in rows]) - vectors.count
+            # A passage that was deleted before it was embedded keeps a row of zeros.
+            block = np.zeros((places[-1] + 1, dimensions), np.int8)
+            block[places] = np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(len(rows), -1)
+            vectors.extend(block)
+        return vectors
+
+    def _extend_holders(self, tx: Transaction, known: int) -> None:
+        arrivals = defaultdict(list)
+        rows = tx.column("SELECT terms FROM memory_terms WHERE id >= ? ORDER BY id", [int(self.ids[known])])
+        for place, terms in enumerate(rows, known):
+            for term in terms.split(" "):
+                if term in self._holders:
+                    arrivals[term].append(place)
+        for term, places in arrivals.items():
+            self._holders[term] = np.concatenate([self._holders[term], places])
+
+    def _patched(
+        self, tx: Transaction, known: _Selection, change: int, condition: str, params: list[object]
+    ) -> Flags | None:
+        added = len(self.ids) - len(known.flags)
+        if change == known.change and not added:
+            return known.flags
+        if change - known.change > _CHANGES:
+            return None
+        log = changes.since(tx, known.change, _CHANGES)
+        touched = {id for entry in log for id in (entry.subject_id, *entry.detail.get("supersedes", ()))}
+        if len(touched) > _CHANGES or any(
+            entry.action in (Action.PURGE, Action.USER_REMOVE) for entry in log
+        ):
+            return None
+        flags = np.concatenate([known.flags, np.zeros(added, np.bool_)])
+        select = f"SELECT m.seq, {condition} FROM memories m WHERE"
+        newest = self._id_before(len(known.flags)) // PLACES
+        for seq, allowed in tx.rows(
+            f"{select} m.id IN ({marks(touched)}) UNION {select} m.seq > ?",
+            [*params, *touched, *params, newest],
+        ):
+            start, stop = self.ids.searchsorted([seq * PLACES, (seq + 1) * PLACES])
+            flags[start:stop] = allowed
+        return flags
+
+    def _flagged(self, seqs: Integers) -> Flags:
+        seqs = np.sort(seqs)
+        starts, stops = self.ids.searchsorted([seqs * PLACES, (seqs + 1) * PLACES])
+        flags = np.zeros(len(self.ids), np.bool_)
+        flags[starts[stops > starts]] = True
+        for long in np.flatnonzero(stops > starts + 1):
+            flags[starts[long] : stops[long]] = True
+        return flags
+
+    def _id_before(self, place: int) -> int:
+        return int(self.ids[place - 1]) if place else 0
+
+
+class _Corpus:
+    def __init__(self, tx: Transaction, copy: _Copy, allowed: Flags, model: str) -> None:
+        self._tx, self._copy, self._allowed, self._model = tx, copy, allowed, model
+        self.size = int(np.count_nonzero(allowed))
+
+    def matches(self, terms: Sequence[str]) -> Matches:
+        copy = self._copy
+        holders = [copy.holders(self._tx, term) for term in terms]
+        return Matches(copy.ids, copy.lengths, copy.occurred, [at[self._allowed[at]] for at in holders])
+
+    def nearest(self, vector: Floats, count: int, during: Span | None = None) -> Integers:
+        vectors, allowed = self._copy.vectors(self._tx, self._model, len(vector)), self._allowed
+        if during:
+            allowed = allowed & (self._copy.occurred >= during[0]) & (self._copy.occurred < during[1])
+        return self._copy.ids[vectors.nearest(vector, allowed[: vectors.count], count)]
+
+    def describe(self, ids: Integers, dimensions: int) -> tuple[Floats, Integers]:
+        vectors = self._copy.vectors(self._tx, self._model, dimensions)
+        places = self._copy.ids.searchsorted(ids)
+        embedded = places < vectors.count
+        rows = np.zeros((len(ids), dimensions), np.float32)
+        rows[embedded] = vectors.rows(places[embedded])
+        return rows, self._copy.occurred[places]
+
+
+def _numbers(listed: str | None) -> Integers:
+    """Read a `group_concat`, which is many times faster than fetching a row for each number."""
+    return np.fromstring(listed or "", np.int64, sep=",")

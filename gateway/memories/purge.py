@@ -1,0 +1,84 @@
+"""Erasing memories for good. The caller has the home folder to itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from gateway.domain.errors import Invalid, NotFound, Unavailable
+from gateway.domain.principal import Principal
+from gateway.memories.sql import erasing, memories, versions
+from gateway.replication.command_sync import Guest
+from gateway.replication.state import Files
+from gateway.runtime.core import Core
+
+
+@dataclass(frozen=True, kw_only=True)
+class Purged:
+    erased: list[str]
+    later_versions: list[str]
+    """Successors that were not asked for, and may repeat the text."""
+    backups: list[Path]
+    """Earlier copies of the store in the home folder."""
+    replica_holds: bool
+    replica_days: float | None
+    """For how long its history does."""
+    replica_problem: str | None
+    """Why the replica's current state is not the purged one yet."""
+
+
+class Purger:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._files = Files(core.home.path)
+
+    def select(self, person: Principal, ids: Sequence[str], *, trash: bool = False) -> list[str]:
+        """What `purge` would erase: these memories, the trash if asked, and their earlier versions."""
+        person.require_person()
+        ids = list(dict.fromkeys(id.strip().upper() for id in ids))
+        with self._core.db.read() as tx:
+            if len(memories.by_ids(tx, person, [id for id in ids if id.isascii() and id.isalnum()])) < len(
+                ids
+            ):
+                raise NotFound("There is no such memory, so nothing was erased. Check the id, and --user.")
+            return erasing.with_earlier_versions(
+                tx, ids + (erasing.trashed(tx, person.user_id) if trash else [])
+            )
+
+    def purge(
+        self, person: Principal, ids: Sequence[str], *, trash: bool = False, clean_replica: bool = False
+    ) -> Purged:
+        """The files are scrubbed even with nothing to erase, for a removed user or an interrupted purge."""
+        db = self._core.db
+        if clean_replica and not isinstance(db.replica, Guest):
+            raise Invalid(
+                "This store has no replica to clean. Set REPLICA_URL, or leave --clean-replica out."
+            )
+        erased = self.select(person, ids, trash=trash)
+        with db.write(wait=False) as tx:
+            latest = {versions.lineage(tx, id)[-1] for id in erased}
+            erasing.delete(tx, person, erased, self._core.clock())
+        try:
+            self._files.clear_copies()
+            erasing.scrub(db)
+        except Unavailable as failure:
+            raise Unavailable(
+                "The memories are deleted, but the store's files may still hold their text. To erase that,"
+                f" run `memory-gateway purge --leftovers` once this is put right: {failure}"
+            ) from failure
+        days, problem = None, None
+        if isinstance(db.replica, Guest):
+            try:
+                with db.replica.own_stream() as stream:
+                    stream.prune(everything=clean_replica)
+                    days = None if clean_replica else stream.retention / timedelta(days=1)
+            except Unavailable as failure:
+                problem = str(failure)
+        return Purged(
+            erased=erased,
+            later_versions=sorted(latest - set(erased)),
+            backups=sorted(self._core.home.backups.rglob("*.db")),
+            replica_holds=bool(problem or days),
+            replica_days=days,
+            replica_problem=problem,
+        )

@@ -1,0 +1,149 @@
+"""Recalling and reading memories."""
+
+import re
+from dataclasses import dataclass
+
+from gateway.domain import limits
+from gateway.domain.errors import Invalid, NotFound
+from gateway.domain.principal import Principal
+from gateway.domain.records import Memory, Status
+from gateway.memories.index.search import Search
+from gateway.memories.lookup import find, history, latest
+from gateway.memories.queries import Follow, Query
+from gateway.memories.sql import memories
+from gateway.memories.sql.filters import ANY_STATUS, Filter
+from gateway.memories.usage import Usage
+from gateway.runtime.core import Core
+from gateway.safety.drafts import clean_metadata, clean_tags
+
+_DEEPEST = 1000
+_BAD_CURSOR = "cursor is not one that this search gave. Repeat the call without it."
+
+
+@dataclass(frozen=True)
+class Found:
+    memory: Memory
+    offset: int
+    """Where the matching part of the content starts."""
+    cursor: str
+    """Continues after this one, so that a reply can stop anywhere in a page."""
+
+
+@dataclass(frozen=True)
+class Page:
+    found: list[Found]
+    more: bool
+
+    @property
+    def memories(self) -> list[Memory]:
+        return [one.memory for one in self.found]
+
+    @property
+    def cursor(self) -> str | None:
+        return self.found[-1].cursor if self.more else None
+
+
+class Reader:
+    def __init__(self, core: Core, search: Search, usage: Usage) -> None:
+        self._core = core
+        self._search = search
+        self._usage = usage
+
+    def recall(self, principal: Principal, query: Query) -> Page:
+        """The best matches, or with no text the newest."""
+        return self.page(self.filter(principal, query), query)
+
+    def page(self, wanted: Filter, query: Query) -> Page:
+        """As `recall`, with a filter in place of the query's own."""
+        if not 1 <= query.limit <= limits.RESULTS:
+            raise Invalid(f"limit must be from 1 to {limits.RESULTS}. Use cursor to get more.")
+        limits.check_size("query", query.text or "", limits.QUERY_BYTES)
+        text = self._core.cleaner.clean(query.text or "").strip()
+        found = self._ranked(wanted, text, query) if text else self._newest(wanted, query)
+        page = Page(found[: query.limit], len(found) > query.limit)
+        self._note(wanted.principal, page.memories, together=bool(text))
+        return page
+
+    def filter(self, principal: Principal, query: Query) -> Filter:
+        """A query's conditions, cleaned as stored text was, so that the two can match."""
+        cleaner = self._core.cleaner
+        scope = self._core.scope(query.scope) if query.scope else None
+        return Filter(
+            principal,
+            scopes=(scope,) if scope else (),
+            types=(query.type,) if query.type else (),
+            statuses=_statuses(principal, query),
+            tags=clean_tags(cleaner, query.tags),
+            tags_any=clean_tags(cleaner, query.tags_any),
+            metadata=clean_metadata(cleaner, query.metadata),
+            after=query.after,
+            before=query.before,
+            as_of=query.as_of,
+        )
+
+    def get(self, principal: Principal, id: str, follow: Follow = Follow.LATEST) -> list[Memory]:
+        """One memory, or with `FULL_HISTORY` all its versions. One in the trash is given as such."""
+        with self._core.db.read() as tx:
+            memory = find(tx, principal, id)
+            if follow is Follow.ACTIVE and memory.status is not Status.ACTIVE:
+                raise NotFound(f'{memory.id} is {memory.status}. Use follow="latest" or follow="all".')
+            if follow is Follow.FULL_HISTORY:
+                found = history(tx, principal, memory)
+            else:
+                found = [latest(tx, principal, memory) if follow is Follow.LATEST else memory]
+        self._note(principal, found[-1:])
+        return found
+
+    def scopes(self, principal: Principal) -> dict[str, int]:
+        """How many active memories each scope holds. A granted scope is listed even when empty."""
+        with self._core.db.read() as tx:
+            counts = memories.count_by_scope(tx, Filter(principal))
+        return dict(sorted((dict.fromkeys(principal.grant.scopes, 0) | counts).items()))
+
+    def _newest(self, wanted: Filter, query: Query) -> list[Found]:
+        with self._core.db.read() as tx:
+            try:
+                after = find(tx, wanted.principal, query.cursor) if query.cursor else None
+            except NotFound:
+                raise Invalid(_BAD_CURSOR) from None
+            listed = memories.newest(tx, wanted, query.limit + 1, older_than=after)
+        return [Found(memory, 0, memory.id) for memory in listed]
+
+    def _ranked(self, wanted: Filter, text: str, query: Query) -> list[Found]:
+        if query.cursor and not re.fullmatch(r"[0-9]{1,3}", query.cursor):
+            raise Invalid(_BAD_CURSOR)
+        skip = int(query.cursor or 0)
+        needed = depth = min(skip + query.limit + 1, _DEEPEST)
+        while True:
+            hits = self._search.rank(text, wanted, query.mode, depth)
+            followed = self._followed(wanted.principal, [hit.memory for hit in hits], query)
+            # Several matching versions can come down to one memory.
+            if len(followed) >= needed or len(hits) < depth or depth == _DEEPEST:
+                break
+            depth = min(depth * 4, _DEEPEST)
+        offsets = {hit.memory.id: hit.offset for hit in hits}
+        numbered = enumerate(followed[skip:needed], skip + 1)
+        return [Found(memory, offsets.get(memory.id, 0), str(number)) for number, memory in numbered]
+
+    def _followed(self, principal: Principal, matches: list[Memory], query: Query) -> list[Memory]:
+        if query.follow in (Follow.ACTIVE, Follow.ALL):
+            return matches
+        with self._core.db.read() as tx:
+            if query.follow is Follow.LATEST:
+                newest = (latest(tx, principal, match) for match in matches)
+                followed = [memory for memory in newest if memory.status is not Status.SUPERSEDED]
+            else:
+                followed = [version for match in matches for version in history(tx, principal, match)]
+        return list({memory.id: memory for memory in followed}.values())
+
+    def _note(self, principal: Principal, read: list[Memory], *, together: bool = False) -> None:
+        if not principal.person:
+            self._usage.note(principal, read, together=together)
+
+
+def _statuses(principal: Principal, query: Query) -> tuple[Status, ...]:
+    if query.follow is Follow.ALL:
+        return ANY_STATUS
+    current = (Status.ACTIVE, Status.PENDING) if principal.grant.review else (Status.ACTIVE,)
+    searches_old = query.follow is Follow.FULL_HISTORY or (query.follow is Follow.LATEST and query.text)
+    return (*current, Status.SUPERSEDED) if query.as_of or searches_old else current

@@ -1,0 +1,80 @@
+"""Questions about a store as a whole, for the dashboard."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from gateway.db.database import Transaction, batches, marks
+from gateway.domain.records import MemoryType
+from gateway.memories.sql.filters import Filter, where
+
+_DAY = 86_400_000_000
+
+
+@dataclass(frozen=True)
+class Node:
+    """As much of a memory as a map shows."""
+
+    id: str
+    label: str
+    type: MemoryType
+    scope: str
+    confidence: float
+    uses: int
+    pinned: bool
+
+
+def growth(tx: Transaction, user_id: str) -> dict[date, int]:
+    """The net number of memories added on each day. A new version adds none, and the trash does not count."""
+    added = (
+        f"SELECT created / {_DAY}, count(*) FROM memories WHERE user_id = ? AND status IN (?, ?) GROUP BY 1"
+    )
+    replaced = (
+        f"SELECT s.at / {_DAY}, count(*) FROM supersessions s JOIN memories m ON m.id = s.old_id"
+        " WHERE m.user_id = ? AND m.status = 'superseded' GROUP BY 1"
+    )
+    net: Counter[int] = Counter(dict(tx.rows(added, [user_id, "active", "superseded"])))
+    net.subtract(dict(tx.rows(replaced, [user_id])))
+    return {date(1970, 1, 1) + timedelta(days=day): count for day, count in net.items()}
+
+
+def count_by_type(tx: Transaction, wanted: Filter) -> dict[MemoryType, int]:
+    condition, params = where(wanted)
+    sql = f"SELECT m.type, count(*) FROM memories m WHERE {condition} GROUP BY 1 ORDER BY 2 DESC, 1"
+    return {MemoryType(type): count for type, count in tx.rows(sql, params)}
+
+
+def containing(tx: Transaction, wanted: Filter, fragments: Sequence[str], limit: int) -> list[int]:
+    """The newest memories whose text holds every fragment, even in the middle of a word."""
+    condition, params = where(wanted)
+    test = " AND lower(COALESCE(m.title, '') || ' ' || m.content) LIKE lower(?) ESCAPE '!'"
+    escaped = [part.replace("!", "!!").replace("%", "!%").replace("_", "!_") for part in fragments]
+    return tx.column(
+        f"SELECT m.seq FROM memories m WHERE {condition}{test * len(fragments)} ORDER BY m.created DESC LIMIT ?",
+        [*params, *(f"%{part}%" for part in escaped), limit],
+    )
+
+
+def prominent(tx: Transaction, wanted: Filter, limit: int) -> list[str]:
+    """Pinned memories, then the most used, then the newest."""
+    condition, params = where(wanted)
+    order = "ORDER BY m.pinned DESC, m.uses DESC, m.seq DESC"
+    return tx.column(f"SELECT m.id FROM memories m WHERE {condition} {order} LIMIT ?", [*params, limit])
+
+
+def nodes(tx: Transaction, wanted: Filter, ids: Sequence[str]) -> list[Node]:
+    """Those of `ids` that pass the filter, in order."""
+    condition, params = where(wanted)
+    columns = (
+        "m.id, COALESCE(m.title, substr(m.content, 1, 120)), m.type, m.scope, m.confidence, m.uses, m.pinned"
+    )
+    found = {
+        id: Node(id, label, MemoryType(type), scope, confidence, uses, bool(pinned))
+        for batch in batches(ids)
+        for passes, id, label, type, scope, confidence, uses, pinned in tx.rows(
+            f"SELECT {condition}, {columns} FROM memories m WHERE m.id IN ({marks(batch)})", [*params, *batch]
+        )
+        if passes
+    }
+    return [found[id] for id in ids if id in found]

@@ -1,0 +1,189 @@
+"""Rows of the memories table. Every read takes a principal or a filter, and gives only what it may see."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from hashlib import sha256
+
+from gateway.db.database import Row, Transaction, as_json, batches, marks, moment
+from gateway.domain.principal import Principal
+from gateway.domain.records import DEFAULT_CONFIDENCE, Memory, MemoryType, Status, is_closed
+from gateway.domain.tags import fold_tag
+from gateway.domain.text import essence
+from gateway.memories.sql import links
+from gateway.memories.sql.filters import Filter, metadata_entry, visible, where
+from gateway.safety.cleaning import Clean
+from gateway.safety.drafts import CleanDraft
+
+_COLUMNS = (
+    "m.id, m.seq, m.user_id, m.scope, m.type, m.status, m.title, m.content, m.tags, m.metadata, m.source_id,"
+    " COALESCE(m.origin, (SELECT name FROM clients WHERE id = m.source_id)), m.created, m.updated,"
+    " m.occurred_at, m.approved, m.pinned, m.confidence, m.uses, m.last_used"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """The part of a new row that does not come from its draft."""
+
+    id: str
+    user_id: str
+    source_id: str
+    created: datetime
+    updated: datetime | None = None
+    status: Status = Status.ACTIVE
+    approved: bool = True
+    pinned: bool = False
+    confidence: float = DEFAULT_CONFIDENCE
+    uses: int = 0
+    last_used: datetime | None = None
+    origin: Clean | None = None
+    """The source to show in place of the client's name, for what was imported."""
+
+
+def insert(tx: Transaction, draft: CleanDraft, standing: Standing) -> int:
+    """Add a row, and return its `seq`."""
+    row = vars(standing) | {
+        "updated": standing.updated or standing.created,
+        "occurred_at": draft.occurred_at or standing.created,
+        "scope": draft.scope,
+        "type": draft.type,
+        "closed": is_closed(draft.type, draft.metadata),
+        "fingerprint": fingerprint(draft.content),
+        "title": draft.title,
+        "tags": as_json(draft.tags),
+        "metadata": as_json(draft.metadata),
+        "content": draft.content,
+    }
+    sql = f"INSERT INTO memories ({', '.join(row)}) VALUES ({marks(row)}) RETURNING seq"
+    seq: int = tx.value(sql, list(row.values()))
+    _index_tags(tx, standing.id, draft.tags)
+    entries = {metadata_entry(key, value) for key, value in draft.metadata.items()}
+    tx.many("INSERT INTO memory_metadata VALUES (?, ?)", [(standing.id, entry) for entry in entries])
+    return seq
+
+
+def set_status(tx: Transaction, id: str, status: Status, now: datetime) -> None:
+    """Only an active memory is pinned, and becoming active is approval."""
+    rest = "approved = 1" if status is Status.ACTIVE else "pinned = 0"
+    tx.execute(f"UPDATE memories SET status = ?, updated = ?, {rest} WHERE id = ?", [status, now, id])
+
+
+def set_tags(tx: Transaction, id: str, tags: Sequence[Clean], now: datetime) -> None:
+    tx.execute("UPDATE memories SET tags = ?, updated = ? WHERE id = ?", [as_json(tags), now, id])
+    tx.execute("DELETE FROM memory_tags WHERE memory_id = ?", [id])
+    _index_tags(tx, id, tags)
+
+
+def set_pinned(tx: Transaction, id: str, pinned: bool) -> None:
+    tx.execute("UPDATE memories SET pinned = ? WHERE id = ?", [pinned, id])
+
+
+def get(tx: Transaction, principal: Principal, id: str) -> Memory | None:
+    return next(iter(by_ids(tx, principal, [id])), None)
+
+
+def by_ids(tx: Transaction, principal: Principal, ids: Sequence[str]) -> list[Memory]:
+    """In the order asked for, whatever their status."""
+    return _by(tx, principal, "id", ids)
+
+
+def by_seqs(tx: Transaction, principal: Principal, seqs: Sequence[int]) -> list[Memory]:
+    return _by(tx, principal, "seq", seqs)
+
+
+def newest(tx: Transaction, wanted: Filter, limit: int, *, older_than: Memory | None = None) -> list[Memory]:
+    condition, params = where(wanted)
+    if older_than:
+        condition += " AND (m.created, m.seq) < (?, ?)"
+        params += [older_than.created, older_than.seq]
+    order = "ORDER BY m.created DESC, m.seq DESC LIMIT ?"
+    seqs = tx.column(f"SELECT m.seq FROM memories m WHERE {condition} {order}", [*params, limit])
+    return by_seqs(tx, wanted.principal, seqs)
+
+
+def same_text(tx: Transaction, principal: Principal, draft: CleanDraft) -> list[Memory]:
+    """Those of the draft's scope and type, in any status, whose text has the same essence."""
+    rows = tx.rows(
+        "SELECT seq, scope, type FROM memories WHERE fingerprint = ?", [fingerprint(draft.content)]
+    )
+    return by_seqs(tx, principal, sorted(seq for seq, *place in rows if place == [draft.scope, draft.type]))
+
+
+def count(tx: Transaction, wanted: Filter) -> int:
+    condition, params = where(wanted)
+    return int(tx.value(f"SELECT count(*) FROM memories m WHERE {condition}", params))
+
+
+def count_by_scope(tx: Transaction, wanted: Filter) -> dict[str, int]:
+    condition, params = where(wanted)
+    sql = f"SELECT m.scope, count(*) FROM memories m WHERE {condition} GROUP BY m.scope ORDER BY m.scope"
+    return dict(tx.rows(sql, params))
+
+
+def count_by_status(tx: Transaction) -> dict[Status, int]:
+    """Over all users, for the operator."""
+    counts: dict[str, int] = dict(tx.rows("SELECT status, count(*) FROM memories GROUP BY status"))
+    return {status: counts.get(status, 0) for status in Status}
+
+
+def fingerprint(content: str) -> str:
+    return sha256(essence(content).encode()).hexdigest()[:32]
+
+
+def _index_tags(tx: Transaction, id: str, tags: Sequence[str]) -> None:
+    tx.many("INSERT INTO memory_tags VALUES (?, ?)", [(id, tag) for tag in set(map(fold_tag, tags))])
+
+
+def _by(tx: Transaction, principal: Principal, key: str, values: Sequence[str | int]) -> list[Memory]:
+    allowed, params = visible(principal)
+    found: dict[str | int, Memory] = {}
+    for batch in batches(values):
+        # As a result column, the access rule cannot tempt the planner away from the key's index.
+        sql = f"SELECT {allowed}, {_COLUMNS} FROM memories m WHERE m.{key} IN ({marks(batch)})"
+        memories = [_memory(row[1:]) for row in tx.rows(sql, [*params, *batch]) if row[0]]
+        found |= {getattr(memory, key): memory for memory in _with_neighbours(tx, principal, memories)}
+    return [found[value] for value in values if value in found]
+
+
+def _with_neighbours(tx: Transaction, principal: Principal, memories: list[Memory]) -> list[Memory]:
+    """Name each one's successor and conflicts, as far as the principal may see them."""
+    current = [memory.id for memory in memories if memory.status in (Status.ACTIVE, Status.PENDING)]
+    conflicts = links.conflicts(tx, principal, current)
+    successors = links.successors(
+        tx, principal, [memory.id for memory in memories if memory.id not in current]
+    )
+    return [
+        replace(memory, superseded_by=successors.get(memory.id), conflicts_with=conflicts.get(memory.id, ()))
+        if memory.id in successors or memory.id in conflicts
+        else memory
+        for memory in memories
+    ]
+
+
+def _memory(row: Row) -> Memory:
+    id, seq, user_id, scope, type, status, title, content, tags, metadata, source_id, source = row[:12]
+    created, updated, occurred_at, approved, pinned, confidence, uses, last_used = row[12:]
+    return Memory(
+        id=id,
+        seq=seq,
+        user_id=user_id,
+        scope=scope,
+        type=MemoryType(type),
+        status=Status(status),
+        title=title,
+        content=content,
+        tags=() if tags == "[]" else tuple(json.loads(tags)),
+        metadata={} if metadata == "{}" else json.loads(metadata),
+        source_id=source_id,
+        source=source,
+        created=moment(created),
+        updated=moment(updated),
+        occurred_at=moment(occurred_at),
+        approved=bool(approved),
+        pinned=bool(pinned),
+        confidence=confidence,
+        uses=uses,
+        last_used=moment(last_used),
+    )

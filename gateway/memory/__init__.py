@@ -1,1 +1,0 @@
-"""Records and rules. Nothing here does I/O."""

@@ -1,0 +1,63 @@
+"""What `status` shows, as plain data."""
+
+from dataclasses import asdict
+from typing import Any
+
+import httpx2
+
+from gateway.connect.remote import http_client
+from gateway.domain.principal import Principal
+from gateway.domain.records import Status
+from gateway.memories.sql import memories
+from gateway.memories.sql.filters import Filter
+from gateway.replication.health import replica_health
+from gateway.services import Services
+from gateway.settings import Settings
+from gateway.system.home import Home
+
+
+def has_store(settings: Settings) -> bool:
+    """For commands that only look, and so must not make one."""
+    try:
+        return bool(settings.database_url) or Home(settings.home).store.exists()
+    except OSError:
+        return True  # Opening it will say what is wrong.
+
+
+def readiness(base: str) -> dict[str, Any]:
+    """What `/ready` says there, or nothing."""
+    try:
+        with http_client(seconds=3) as http:
+            return dict(http.get(f"{base}/ready").json())
+    except (httpx2.HTTPError, ValueError, TypeError):
+        return {}
+
+
+def summary(services: Services, person: Principal) -> dict[str, Any]:
+    core = services.core
+    settings, running = core.settings, core.home.is_serving()
+    with core.db.read() as tx:
+        counts = {
+            status: memories.count(tx, Filter(principal=person, statuses=(status,))) for status in Status
+        }
+    replica = replica_health(settings, core.clock)
+    return {
+        "home": str(settings.home),
+        "server": {
+            "running": running,
+            "local_url": core.address.local_url,
+            "public_url": core.address.public_url,
+            "search": readiness(core.address.local_url).get("search") if running else None,
+        },
+        "store": {"engine": core.db.engine, "bytes": core.db.size(), "memories": counts},
+        "clients": [
+            {"name": client.name, "kind": client.kind, "last_used": client.last_used}
+            for client in services.clients.every(person)
+            if client.state(core.clock()) == "active"
+        ],
+        "embedding": {"model": settings.embedding_model, "backlog": services.search.backlog()},
+        "language_model": settings.language_model,
+        "replica": asdict(replica) if replica else None,
+        "repositories": [repository.scope for repository in services.code.repositories(person)],
+        "saving": services.telemetry.report(person).summary,
+    }

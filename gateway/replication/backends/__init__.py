@@ -1,0 +1,1 @@
+"""Where a replica is kept: a folder or an S3 bucket."""

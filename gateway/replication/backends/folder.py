@@ -1,0 +1,87 @@
+"""A replica in a folder, which should be on another disk."""
+
+import os
+import shutil
+from contextlib import AbstractContextManager, suppress
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import unquote
+
+import apsw
+
+from gateway.domain.errors import Invalid
+from gateway.system import files
+from gateway.system.locks import file_lock
+
+_REMEDY = "Check that its disk is mounted, writable and not full."
+
+
+class Folder:
+    def __init__(self, url: str, home: Path) -> None:
+        path = unquote(url.removeprefix("file://"))
+        path = path.removeprefix("localhost") if path.startswith("localhost/") else path
+        self._path = Path(os.path.normpath(Path(path).expanduser()))
+        if not self._path.is_absolute() or "\0" in path:
+            raise Invalid("A replica's folder needs its full path. Write it as file:///mnt/backup/memory.")
+        if home.is_relative_to(self._path):
+            raise Invalid("The replica's folder holds the home folder. Give the replica a folder of its own.")
+        self.url = self._path.as_uri()
+
+    def read(self, name: str) -> tuple[bytes, str] | None:
+        with self._reaching():
+            # Only the last folder is ever made: a missing parent may be an unmounted disk.
+            self._path.parent.stat()
+            try:
+                content = (self._path / name).read_bytes()
+            except FileNotFoundError:
+                return None
+        return content, _version(content)
+
+    def swap(self, name: str, content: bytes, version: str | None) -> str | None:
+        with self._reaching():
+            if version is None:
+                self._path.mkdir(mode=0o700, exist_ok=True)
+            elif not (self._path / name).exists():
+                return None
+            try:
+                with file_lock(self._path / "swap.lock", wait=2) as taken:
+                    if not taken:
+                        raise OSError("another process keeps it locked")
+                    found = self.read(name)
+                    if (found and found[1]) != version:
+                        return None
+                    files.write(self._path / name, content)
+            except apsw.Error:
+                raise OSError("no file can be locked there") from None
+        return _version(content)
+
+    def check_swap(self) -> None:
+        """The lock file makes a swap atomic."""
+
+    def check_mounted(self, name: str) -> None:
+        # Litestream would make the folder again, on whichever disk is underneath, and report success.
+        with self._reaching():
+            (self._path / name).stat()
+
+    def disk(self) -> int:
+        with self._reaching():
+            return (self._path if self._path.exists() else self._path.parent).stat().st_dev
+
+    def folders(self) -> list[str]:
+        with self._reaching(), suppress(FileNotFoundError):
+            return [child.name for child in self._path.iterdir() if child.is_dir()]
+        return []
+
+    def remove(self, folder: str, *, versions: bool = False) -> None:
+        with self._reaching(), suppress(FileNotFoundError):
+            shutil.rmtree(self._path / folder)
+
+    def litestream_config(self, folder: str) -> dict[str, object]:
+        return {"type": "file", "path": str(self._path / folder)}
+
+    def _reaching(self) -> AbstractContextManager[None]:
+        return files.explained(f"reach the replica {self.url}", _REMEDY)
+
+
+def _version(content: bytes) -> str:
+    return sha256(content).hexdigest()

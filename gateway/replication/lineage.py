@@ -1,0 +1,71 @@
+"""Tells whether two copies of a store agree, and whether one descends from the other."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import apsw
+
+from gateway.db import changes
+from gateway.db.database import Transaction
+from gateway.db.sqlite import SqliteTransaction
+from gateway.domain.records import new_id
+from gateway.domain.times import Clock
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One row of the change log. The log only grows, so a store with this row has all that came before."""
+
+    seq: int = 0
+    digest: str = ""
+
+
+def last_mark(tx: Transaction) -> Mark:
+    return _mark(tx, changes.last(tx))
+
+
+@contextmanager
+def marked(tx: Transaction, clock: Clock) -> Iterator[None]:
+    """Give a row in the log to a write that makes none, such as a session's or a refreshed token's.
+
+    The row is no user's, so no audit shows it.
+    """
+    last, written = changes.last(tx), tx.value("SELECT total_changes()")
+    yield
+    if changes.last(tx) == last and tx.value("SELECT total_changes()") > written:
+        tx.execute("INSERT INTO changes VALUES (NULL, ?, '', '', 'mark', ?, '{}')", [clock(), new_id()])
+
+
+def has_mark(tx: Transaction, mark: Mark) -> bool:
+    return _mark(tx, mark.seq) == mark
+
+
+def last_changed(tx: Transaction) -> int:
+    """The time of the last change, in microseconds."""
+    return int(tx.value("SELECT max(at) FROM changes") or 0)
+
+
+def _mark(tx: Transaction, seq: int) -> Mark:
+    row = tx.row("SELECT at, client_id, action, subject_id FROM changes WHERE seq = ?", [seq])
+    return Mark(seq, sha256(repr(row).encode()).hexdigest()[:16]) if row else Mark()
+
+
+@contextmanager
+def frozen(path: Path) -> Iterator[Callable[[], dict[str, str]]]:
+    """Pin a SQLite store as it is now. The function digests each of its tables, however much later."""
+    with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)) as connection:
+        connection.set_busy_timeout(15_000)
+        connection.execute("BEGIN")
+        tables = SqliteTransaction(connection).tables()
+        yield lambda: {table: _digest(connection, table) for table in tables}
+
+
+def _digest(connection: apsw.Connection, table: str) -> str:
+    digest = sha256()
+    name = table.replace('"', '""')
+    for row in connection.execute(f'SELECT * FROM "{name}"'):
+        digest.update(repr(row).encode())
+    return digest.hexdigest()

@@ -1,0 +1,81 @@
+"""`replica.json`: whose store a replica holds, which generation is current, and who has the lease.
+
+A generation is one unbroken Litestream replica, in a numbered folder. Whenever the gateway cannot prove
+that it is continuing one, it uploads a new one in full and only then names it here. So a restore never
+meets a gap or half an upload, and a writer that has lost the lease cannot harm its successor's files.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gateway.replication.backends.interface import Place, Refused
+from gateway.replication.lineage import Mark
+
+NAME = "replica.json"
+_DIGITS = 8
+
+
+@dataclass(frozen=True)
+class Generation:
+    number: int
+    began: datetime
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1]
+    store_id: str | None = None
+    generations: tuple[Generation, ...] = ()
+    last_number: int = 0
+    """Counts generations that were begun, so that no folder is used twice."""
+    floor: Mark = Mark()
+    """The replica has at least this change."""
+    ceiling: Mark | None = None
+    """The replica has no change after this one. Known only once the lease is released."""
+    retention: timedelta | None = None
+    """The last `serve`'s. Commands follow it, since their own settings may be just the defaults."""
+
+    holder: str | None = None
+    host: str = ""
+    takeover_seconds: float = 0
+    term: str = ""
+    """New each time the lease is taken."""
+    beat: str = ""
+    """New at every write."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    record: Record
+    version: str | None
+
+
+def look(place: Place) -> Seen:
+    """An empty place reads as a blank record, with no version."""
+    found = place.read(NAME)
+    if found is None:
+        if any(name == "ltx" or number_of(name) for name in place.folders()):
+            raise Refused(
+                f"{place.url} holds Litestream files but no {NAME}. Choose an empty place for the replica,"
+                " or give `restore --from` the URL of the folder that holds `ltx`."
+            )
+        return Seen(Record(format=1), None)
+    try:
+        return Seen(Record.model_validate_json(found[0]), found[1])
+    except ValidationError:
+        raise Refused(
+            f"{NAME} in {place.url} is damaged, or from a newer release. Upgrade this install; or point"
+            " REPLICA_URL at an empty place, and give `restore --from` the highest numbered folder in this one."
+        ) from None
+
+
+def folder_of(number: int) -> str:
+    return str(number).zfill(_DIGITS)
+
+
+def number_of(folder: str) -> int | None:
+    return int(folder) if len(folder) == _DIGITS and folder.isascii() and folder.isdigit() else None

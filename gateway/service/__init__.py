@@ -1,1 +1,0 @@
-"""Use cases. Each takes a principal; access checks and redaction happen here, once."""

@@ -1,1 +1,0 @@
-"""The SQL, written once, over a small dialect for each engine."""

@@ -1,0 +1,1 @@
+"""Files, locks and child processes on this machine."""

@@ -1,0 +1,1 @@
+"""Import and export, in our own format and other tools'."""

@@ -1,0 +1,65 @@
+"""Dates as people and programs spell them. One with no zone is in UTC."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from dateutil import parser
+
+from gateway.domain.errors import Invalid
+from gateway.domain.times import parse_time
+
+_LONGEST = 80
+_EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
+_YEAR_LAST = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
+_YEAR_FIRST = re.compile(r"(\d{4}) ?[/.年년] ?(\d{1,2}) ?[/.月월] ?(\d{1,2})[.日일]?")
+# dateutil reads `GMT+2` as POSIX does, two hours west. People and JavaScript mean east.
+_NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC) ?([+-]\d[\d:]*)( \(.*\))?")
+_REMEDY = "Write it as 2026-10-05 or 2026-10-05T09:12:00Z."
+
+
+class Ambiguous(Invalid):
+    """It is a date, but could be more than one."""
+
+
+def read_date(text: str) -> datetime:
+    text = " ".join(text.split())
+    if _EPOCH.fullmatch(text):
+        seconds = float(text)
+        return datetime.fromtimestamp(seconds / 1000 if seconds >= 1e11 else seconds, UTC)
+    with suppress(Invalid):
+        return parse_time(text)
+    if len(text) <= _LONGEST:
+        with suppress(ValueError, ArithmeticError):
+            return _spelled(_NAMED_OFFSET.sub(r"\1", _in_iso_order(text)))
+    raise Invalid(f"Not a date. {_REMEDY}")
+
+
+def _in_iso_order(text: str) -> str:
+    if match := _YEAR_FIRST.match(text):
+        return f"{match[1]}-{match[2]}-{match[3]} {text[match.end() :]}"
+    if not (match := _YEAR_LAST.match(text)):
+        return text
+    day, month = int(match[1]), int(match[3])
+    if len(match[4]) == 2:
+        raise Ambiguous(f"{match[0]} does not say which part is the year. {_REMEDY}")
+    if month > 12:
+        day, month = month, day
+    elif day <= 12 and day != month and match[2] != ".":  # Only day-first countries write dots.
+        raise Ambiguous(f"{match[0]} could be day first or month first. {_REMEDY}")
+    return f"{match[4]}-{month}-{day}{text[match.end() :]}"
+
+
+def _spelled(text: str) -> datetime:
+    # dateutil fills what is missing from a default, so two defaults show whether anything was.
+    defaults = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
+    one, other = (parser.parse(text, default=default, tzinfos=_offset) for default in defaults)
+    if one != other:
+        raise ValueError("incomplete")
+    return one.astimezone(UTC) if one.tzinfo else one.replace(tzinfo=UTC)
+
+
+def _offset(name: str | None, seconds: int | None) -> int:
+    if name and seconds is None:
+        raise Ambiguous(f"The zone {name} has more than one meaning. Write an offset, such as +02:00.")
+    return seconds or 0

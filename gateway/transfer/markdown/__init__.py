@@ -1,0 +1,1 @@
+"""Memories as Markdown files. docs/formats.md specifies them."""

@@ -1,0 +1,19 @@
+"""What one sync did."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from gateway.transfer.bundle import Problem
+
+
+@dataclass
+class Report:
+    sent: Counter[str] = field(default_factory=Counter)
+    """Changes made in the store, by kind."""
+    written: int = 0
+    """Files written or moved."""
+    conflicts: list[str] = field(default_factory=list)
+    redacted: dict[str, list[str]] = field(default_factory=dict)
+    """For each file that holds secrets, their kinds."""
+    notes: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)

@@ -1,0 +1,139 @@
+"""One sync of a folder: look at it, send what changed, and bring back what the store has."""
+
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gateway.domain.errors import Invalid, Unavailable
+from gateway.system.locks import file_lock
+from gateway.transfer.markdown.folder import Folder
+from gateway.transfer.markdown.pages import LIVE, digest
+from gateway.vault import state as states
+from gateway.vault.deletions import Missing, check_losses, emptied
+from gateway.vault.protocol import Gateway
+from gateway.vault.pull import Pull
+from gateway.vault.push import Push
+from gateway.vault.report import Report
+from gateway.vault.scan import Survey, survey
+from gateway.vault.state import STATE_FOLDER, State
+
+Progress = Callable[[int, int], None]
+
+_LIL_CONFIG = ".lil-memory/config.toml"
+
+
+class Sync:
+    def __init__(self, root: Path, gateway: Gateway) -> None:
+        self.folder, self._gateway = Folder(root), gateway
+        self._name = digest(f"{socket.gethostname()}\0{self.folder.root}".encode(errors="replace"))
+        self._mark: str | None = None
+        self._digests: dict[str, str | None] = {}
+
+    def run(self, missing: Missing | None = None, progress: Progress = lambda done, total: None) -> Report:
+        """`missing` says what to do about missing files, however many there are."""
+        if not self.folder.root.is_dir():
+            raise Invalid(
+                f"{self.folder.root} is not a folder, so nothing was changed."
+                " Check the path and its drive, or make the folder to start a vault."
+            )
+        greeting = self._gateway.greet(self._name, filled=False)
+        if greeting.known and not missing and self._is_bare():
+            raise emptied(self.folder.root)
+        with self._state(greeting.user_id) as state:
+            found = survey(self.folder, state)
+            if not missing:
+                self._check_losses(state, found)
+            elif missing is Missing.RESTORE:
+                found.displaced, found.missing = found.displaced + found.missing, []
+            state.synced = True
+            report = Report(problems=found.problems)
+            push = Push(self.folder, self._gateway, state, found, report)
+            push.run(progress)
+            self._pull(state, found, report, progress)
+            if push.add_links():  # The pull has written the files that they were waiting for.
+                found.paths = sorted({*found.paths, *self._digests})
+                self._pull(state, found, report, progress)
+            return report
+
+    def export(self, progress: Progress = lambda done, total: None) -> Report:
+        """One way only. A file that has been edited since an earlier export is left as it is."""
+        with _explained(self.folder):
+            self.folder.root.mkdir(parents=True, exist_ok=True)
+        if not (self.folder.root / STATE_FOLDER).exists() and not self._is_bare():
+            raise Invalid(
+                f"{self.folder.root} has Markdown files already. Export to an empty folder,"
+                " or merge the two with `memory-gateway vault sync`."
+            )
+        with self._state(self._gateway.greet(self._name, filled=False).user_id, exporting=True) as state:
+            found = survey(self.folder, state)
+            edited = [change for change in found.changes if change.id]
+            found.held.update(str(change.id) for change in edited)
+            for id in found.missing + found.displaced:
+                del state.files[id]
+            notes = [f"{change.file.path} has been edited, and was left as it is." for change in edited]
+            return self._pull(state, found, Report(problems=found.problems, notes=notes), progress)
+
+    def is_behind(self) -> bool:
+        """Whether the store has changed since the last run."""
+        return self._gateway.mark() != self._mark
+
+    def has_changed(self, path: str) -> bool:
+        """Whether a file is not as the last run left it. So that run's own writes do not count."""
+        return self.folder.digest(path) != self._digests.get(path)
+
+    def has_lost(self, folder: str) -> bool:
+        gone = not (self.folder.root / folder).is_dir()
+        return gone and any(path.startswith(f"{folder}/") for path in self._digests)
+
+    def _pull(self, state: State, found: Survey, report: Report, progress: Progress) -> Report:
+        index = self._gateway.index()
+        Pull(self.folder, self._gateway, state, found, report).run(index, progress)
+        self._mark = index.mark
+        self._digests = {one.path: one.digest for one in state.files.values() if one.present}
+        if self._digests:
+            self._gateway.greet(self._name, filled=True)
+        if not (self.folder.root / _LIL_CONFIG).exists():
+            self.folder.replace(_LIL_CONFIG, b'format = "0.1"\n')
+        return report
+
+    @contextmanager
+    def _state(self, user_id: str, *, exporting: bool = False) -> Iterator[State]:
+        """Held alone, and saved however the run ends."""
+        with _explained(self.folder):
+            lock = self.folder.place(f"{STATE_FOLDER}/lock")
+            lock.touch()
+            with file_lock(lock, wait=10) as taken:
+                if not taken:
+                    raise Unavailable(f"Another sync of {self.folder.root} is running. Wait for it to end.")
+                state = states.load(self.folder)
+                if state.user_id not in (None, user_id):
+                    if state.synced or exporting:
+                        raise Invalid(
+                            f"{self.folder.root} belongs to another user or store. Check --user and --url,"
+                            f" or delete its {STATE_FOLDER} folder and sync, to merge its files into this one."
+                        )
+                    state = State()
+                state.user_id = user_id
+                try:
+                    yield state
+                finally:
+                    states.save(self.folder, state)
+
+    def _is_bare(self) -> bool:
+        return not (self.folder.root / STATE_FOLDER).exists() and not any(self.folder.files([]))
+
+    def _check_losses(self, state: State, found: Survey) -> None:
+        live = {id: one.path for id, one in state.files.items() if one.present and one.base.status in LIVE}
+        lost = [live[id] for id in found.missing if id in live]
+        check_losses(self.folder.root, lost, len(live), is_empty=not found.paths)
+
+
+@contextmanager
+def _explained(folder: Folder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(
+            f"{folder.root} cannot be written ({error.strerror}). Check the path, its permissions and the disk."
+        ) from None
