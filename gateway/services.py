@@ -9,21 +9,21 @@ from gateway.runtime.core import Core
 from gateway.runtime.jobs import Job, running
 
 if TYPE_CHECKING:
-    from gateway.accounts.authentication import Gatekeeper
+    from gateway.accounts.authentication import Authenticator
     from gateway.accounts.clients import Clients
     from gateway.accounts.oauth.server import OAuth
     from gateway.accounts.signin import SignIn
     from gateway.accounts.users import Users
-    from gateway.codeindex.enrichment import CodeModels
-    from gateway.codeindex.repositories import Code
-    from gateway.codeindex.savings import Telemetry
+    from gateway.codeindex.enrichment import Enrichment
+    from gateway.codeindex.repositories import Repositories
+    from gateway.codeindex.savings import Savings
     from gateway.codeindex.search import CodeSearch
     from gateway.learning.absorb.absorber import Absorber
     from gateway.learning.briefings.builder import Briefings
     from gateway.learning.guides.practice import Guides
     from gateway.learning.review.reports import Review
     from gateway.learning.sessions.lifecycle import Sessions
-    from gateway.learning.sessions.tracker import Presence
+    from gateway.learning.sessions.tracker import SessionTracker
     from gateway.learning.suggestions.upkeep import Suggestions
     from gateway.memories.activity import Activity
     from gateway.memories.browsing import Browsing
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from gateway.memories.usage import Usage
     from gateway.memories.writer import Writer
     from gateway.monitoring.metrics import Metrics
-    from gateway.style.completions import Style
+    from gateway.style.completions import Completions
     from gateway.style.training import Training
     from gateway.transfer.exporter import Exporter
     from gateway.transfer.importer import Importer
@@ -54,11 +54,11 @@ class Services:
 
     def jobs(self) -> list[Job]:
         return [
-            Job("last-seen", 30, self.gatekeeper.flush, flushes=True),
+            Job("last-seen", 30, self.authenticator.flush, flushes=True),
             Job("usage", 10, self.usage.flush, flushes=True),
             Job("read-log", 10, self.activity.flush, flushes=True),
-            Job("sessions", 10, self.presence.flush, flushes=True),
-            Job("telemetry", 1, self.telemetry.flush, flushes=True),
+            Job("sessions", 10, self.tracker.flush, flushes=True),
+            Job("telemetry", 1, self.savings.flush, flushes=True),
             Job("linker", 30, self.linker.step),
             Job("read-log-retention", 3600, self.activity.prune),
             # Authlib takes time to import, which start-up should not pay.
@@ -69,7 +69,7 @@ class Services:
     def running(self) -> Iterator[None]:
         """The background work of a process that serves clients."""
         # This one runs models, and must not hold up the others.
-        code = Job("code", 1, self.code_models.step)
+        code = Job("code", 1, self.enrichment.step)
         with self.search.running(), running(self.core.db, self.jobs()), running(self.core.db, [code]):
             yield
 
@@ -80,10 +80,10 @@ class Services:
         return Clients(self.core)
 
     @cached_property
-    def gatekeeper(self) -> "Gatekeeper":
-        from gateway.accounts.authentication import Gatekeeper
+    def authenticator(self) -> "Authenticator":
+        from gateway.accounts.authentication import Authenticator
 
-        return Gatekeeper(self.core, self.metrics)
+        return Authenticator(self.core, self.metrics)
 
     @cached_property
     def metrics(self) -> "Metrics":
@@ -102,7 +102,7 @@ class Services:
         from gateway.memories.usage import Usage
 
         usage = Usage(self.core)
-        usage.listeners.append(self.presence.note)
+        usage.listeners.append(self.tracker.note)
         return usage
 
     @cached_property
@@ -157,7 +157,7 @@ class Services:
     def briefings(self) -> "Briefings":
         from gateway.learning.briefings.builder import Briefings
 
-        return Briefings(self.core, self.search, self.usage, self.code_search, self.telemetry)
+        return Briefings(self.core, self.search, self.usage, self.code_search, self.savings)
 
     @cached_property
     def absorber(self) -> "Absorber":
@@ -190,22 +190,22 @@ class Services:
         return Guides(self.core, self.writer)
 
     @cached_property
-    def presence(self) -> "Presence":
-        from gateway.learning.sessions.tracker import Presence
+    def tracker(self) -> "SessionTracker":
+        from gateway.learning.sessions.tracker import SessionTracker
 
-        return Presence(self.core)
+        return SessionTracker(self.core)
 
     @cached_property
     def sessions(self) -> "Sessions":
         from gateway.learning.sessions.lifecycle import Sessions
 
-        return Sessions(self.core, self.presence, self.writer, self.memories, self.briefings, self.search)
+        return Sessions(self.core, self.tracker, self.writer, self.memories, self.briefings, self.search)
 
     @cached_property
     def review(self) -> "Review":
         from gateway.learning.review.reports import Review
 
-        return Review(self.core, self.guides, self.sessions, self.presence)
+        return Review(self.core, self.guides, self.sessions, self.tracker)
 
     @cached_property
     def suggestions(self) -> "Suggestions":
@@ -238,10 +238,10 @@ class Services:
         return Undo(self.core, self.writer)
 
     @cached_property
-    def code(self) -> "Code":
-        from gateway.codeindex.repositories import Code
+    def code(self) -> "Repositories":
+        from gateway.codeindex.repositories import Repositories
 
-        return Code(self.core)
+        return Repositories(self.core)
 
     @cached_property
     def code_search(self) -> "CodeSearch":
@@ -250,22 +250,22 @@ class Services:
         return CodeSearch(self.core, self.search)
 
     @cached_property
-    def code_models(self) -> "CodeModels":
-        from gateway.codeindex.enrichment import CodeModels
+    def enrichment(self) -> "Enrichment":
+        from gateway.codeindex.enrichment import Enrichment
 
-        return CodeModels(self.core, self.search)
-
-    @cached_property
-    def telemetry(self) -> "Telemetry":
-        from gateway.codeindex.savings import Telemetry
-
-        return Telemetry(self.core)
+        return Enrichment(self.core, self.search)
 
     @cached_property
-    def style(self) -> "Style":
-        from gateway.style.completions import Style
+    def savings(self) -> "Savings":
+        from gateway.codeindex.savings import Savings
 
-        return Style(self.core)
+        return Savings(self.core)
+
+    @cached_property
+    def style(self) -> "Completions":
+        from gateway.style.completions import Completions
+
+        return Completions(self.core)
 
     @cached_property
     def training(self) -> "Training":

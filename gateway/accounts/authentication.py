@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from gateway.accounts.attempts import network
-from gateway.accounts.rate_limits import Buckets
+from gateway.accounts.rate_limits import RateLimiter
 from gateway.accounts.sql import clients
 from gateway.accounts.tokens import digest
 from gateway.domain.errors import Throttled
@@ -13,11 +13,11 @@ from gateway.monitoring.metrics import Metrics
 from gateway.runtime.core import Core
 
 _GUESSES_A_MINUTE = 30
-_ADMITTED_KEPT = 10_000
+_KNOWN_KEPT = 10_000
 _DEAD_TOKENS_KEPT = timedelta(days=90)
 
 
-class Door(Enum):
+class TokenUse(Enum):
     """Where a token was shown. An OAuth token opens only the resource that it was issued for."""
 
     SECRET_URL = auto()
@@ -25,20 +25,20 @@ class Door(Enum):
     OTHER = auto()
 
 
-class Gatekeeper:
+class Authenticator:
     def __init__(self, core: Core, metrics: Metrics) -> None:
         self._core = core
         self._metrics = metrics
-        self._calls = Buckets(core.settings.rate_limit) if core.settings.rate_limit else None
-        self._guesses = Buckets(_GUESSES_A_MINUTE)
+        self._calls = RateLimiter(core.settings.rate_limit) if core.settings.rate_limit else None
+        self._guesses = RateLimiter(_GUESSES_A_MINUTE)
         self._used: dict[str, datetime] = {}
-        self._admitted: set[str] = set()
+        self._known: set[str] = set()
 
-    def has_admitted(self, token: str) -> bool:
+    def is_known(self, token: str) -> bool:
         """Asks no store, and grants nothing: it only lets a client go ahead of strangers."""
-        return digest(token) in self._admitted
+        return digest(token) in self._known
 
-    def admit(self, token: str, peer: str, door: Door = Door.OTHER) -> Principal | None:
+    def authenticate(self, token: str, peer: str, use: TokenUse = TokenUse.OTHER) -> Principal | None:
         """Who holds the token, or None. Raises `Throttled` past a client's rate or a peer's wrong guesses.
 
         Only a token that was never issued counts as a guess. All clients behind a tunnel can share one
@@ -53,7 +53,7 @@ class Gatekeeper:
                 raise Throttled(f"Too many wrong tokens from this address. Try again in {wait} s.", wait)
             return None
         client, issued = held
-        if refusal := self._refusal(client.state(now), issued, now, door):
+        if refusal := self._refusal(client.state(now), issued, now, use):
             self._metrics.refused(refusal)
             return None
         if self._calls and (wait := self._calls.spend(client.id, now)):
@@ -63,9 +63,9 @@ class Gatekeeper:
                 f"This client is over its rate limit of {limit} calls a minute. Try again in {wait} s.", wait
             )
         self._used[client.id] = now
-        if len(self._admitted) > _ADMITTED_KEPT:
-            self._admitted.clear()
-        self._admitted.add(issued.hash)
+        if len(self._known) > _KNOWN_KEPT:
+            self._known.clear()
+        self._known.add(issued.hash)
         return client.principal()
 
     def flush(self) -> None:
@@ -76,14 +76,16 @@ class Gatekeeper:
                 clients.mark_used(tx, dict(used))
                 clients.delete_expired_tokens(tx, self._core.clock() - _DEAD_TOKENS_KEPT)
 
-    def _refusal(self, state: str, token: clients.Token, now: datetime, door: Door) -> str | None:
+    def _refusal(self, state: str, token: clients.Token, now: datetime, use: TokenUse) -> str | None:
         if state != "active":
             return state
         if token.expires and token.expires <= now:
             return "expired"
         modes = self._core.settings.auth_modes
         if token.resource is None:
-            usable = "url" in modes or door is not Door.SECRET_URL
+            usable = "url" in modes or use is not TokenUse.SECRET_URL
         else:
-            usable = "oauth" in modes and door is Door.MCP and token.resource == self._core.address.resource
+            usable = (
+                "oauth" in modes and use is TokenUse.MCP and token.resource == self._core.address.resource
+            )
         return None if usable else "misplaced"

@@ -7,7 +7,7 @@ from datetime import datetime
 _MOST_KEYS = 10_000
 
 
-class Buckets:
+class RateLimiter:
     """Each key may spend `limit` at once, and earns that back over `seconds`."""
 
     def __init__(self, limit: int, seconds: float = 60) -> None:

@@ -20,7 +20,7 @@ from gateway.domain.times import parse_time
 from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.codeindex.indexer import Indexer, Outcome
+    from gateway.codeindex.indexer import IndexRun
     from gateway.services import Services
 
 command = group("Index repositories, so that every client can search them and get a map.")
@@ -40,7 +40,7 @@ Repository = Annotated[str, typer.Argument(metavar="SCOPE", help="Such as projec
 @dataclass(frozen=True)
 class _Job:
     scope: str
-    indexer: "Indexer"
+    indexer: "RepositoryIndexer"
     finish: Callable[[], None] = lambda: None
     """Makes the summaries and vectors, if no gateway is running to do so."""
 
@@ -137,7 +137,7 @@ def remove(repository: Repository, url: UrlOption = None, user: UserOption = Non
 @contextmanager
 def _job(path: Path, given: str | None, url: str | None, user: str | None) -> Iterator[_Job]:
     extras.require("code", "tree_sitter", "pathspec")
-    from gateway.codeindex.indexer import Indexer, RemoteDestination
+    from gateway.codeindex.indexer import RemoteDestination, RepositoryIndexer
     from gateway.connect.project import chosen_scope, remember_scope
     from gateway.safety.cleaning import Cleaner
     from gateway.safety.drafts import clean_scope
@@ -151,7 +151,7 @@ def _job(path: Path, given: str | None, url: str | None, user: str | None) -> It
     # The note only spares typing --scope again, and lets `stdio` find the project.
     with suppress(OSError):
         remember_scope(path, scope, settings.home)
-    indexer = partial(Indexer, path.resolve(), cleaner=cleaner, replace=bool(given))
+    indexer = partial(RepositoryIndexer, path.resolve(), cleaner=cleaner, replace=bool(given))
     if url:
         with open_remote(url) as remote:
             yield _Job(scope, indexer(RemoteDestination(remote, scope)))
@@ -172,7 +172,7 @@ def _finish(services: "Services", person: Principal) -> None:
     waiting = sum(repository.unembedded for repository in services.code.repositories(person))
     if waiting < _WORTH_A_MODEL and not services.core.language_model:
         return
-    models = services.code_models
+    models = services.enrichment
     try:
         _work_off("Summarising", models.summarise(), models.summaries_owed())
     except Unavailable as error:
@@ -198,7 +198,7 @@ def _progress(paths: Sequence[str]) -> Iterable[str]:
         yield from bar
 
 
-def _print(scope: str, outcome: "Outcome") -> None:
+def _print(scope: str, outcome: "IndexRun") -> None:
     changes = ", ".join(f"{count:,} {action}" for action, count in outcome.changes.items())
     say(f"{scope}: {outcome.files:,} file{'s' * (outcome.files != 1)}; {changes or 'nothing changed'}.")
     for label, kinds in (("Skipped", outcome.skipped.values()), ("Redacted", outcome.redacted)):

@@ -12,7 +12,7 @@ from typing import Any
 from gateway.cli.common import warn
 from gateway.domain.errors import Invalid, Throttled
 from gateway.domain.text import decode
-from gateway.style.samples import Outcome
+from gateway.style.samples import CompletionOutcome
 
 # Where it came from, and a line of JSON.
 Entry = tuple[str, str]
@@ -42,7 +42,7 @@ def asked() -> Iterator[Entry]:
             if not (prompt := _paragraph("Prompt")).strip():
                 return
             entry = {"prompt": prompt, "completion": _paragraph("Completion"), "outcome": _outcome()}
-            if entry["outcome"] == Outcome.CORRECTED:
+            if entry["outcome"] == CompletionOutcome.CORRECTED:
                 entry["correction"] = _paragraph("Correction")
             entry["language"] = input("Language (Enter to guess): ")
             yield f"Completion {number}", json.dumps(entry)
@@ -81,8 +81,8 @@ def _paragraph(label: str) -> str:
     return "".join(f"{line}\n" for line in iter(input, "."))
 
 
-def _outcome() -> Outcome:
+def _outcome() -> CompletionOutcome:
     while True:
         answer = input("Accepted, corrected or rejected? [a/c/r]: ").strip().lower()
-        if chosen := [outcome for outcome in Outcome if answer and outcome.startswith(answer)]:
+        if chosen := [outcome for outcome in CompletionOutcome if answer and outcome.startswith(answer)]:
             return chosen[0]

@@ -17,7 +17,7 @@ from gateway.domain.times import system_clock
 
 if TYPE_CHECKING:
     from gateway.accounts.clients import Credential
-    from gateway.connect.apps import App, Endpoint, Process, WebApp
+    from gateway.connect.apps import App, Process, WebApp
     from gateway.services import Services
 
 _APPS = "claude-code, claude-desktop, cursor, vscode, gemini, codex, cline, continue, opencode, chatgpt or claude-ai"
@@ -127,9 +127,9 @@ def _holds_secret(app: "App", access: Access) -> bool:
     return bool(settings.database_url or settings.embedding_api_key or settings.language_model_api_key)
 
 
-def _server(app: "App", access: Access) -> "Endpoint | Process":
+def _server(app: "App", access: Access) -> "HttpServer | Process":
     from gateway.connect import setup
-    from gateway.connect.apps import Endpoint
+    from gateway.connect.apps import HttpServer
 
     stdio = access.stdio or not app.http
     if stdio and access.oauth:
@@ -137,7 +137,7 @@ def _server(app: "App", access: Access) -> "Endpoint | Process":
     if access.url:
         with open_remote(access.url) as remote:
             if access.oauth:
-                return Endpoint(f"{remote.url.base}/mcp")
+                return HttpServer(f"{remote.url.base}/mcp")
             if app.coding and "search_code" not in remote.tools():
                 warn("For code search, run on the server: client set NAME --tools memory,learning,code")
             return setup.remote_server(remote, stdio)
@@ -146,7 +146,7 @@ def _server(app: "App", access: Access) -> "Endpoint | Process":
             warn("The gateway is not running. Start it with `memory-gateway serve`.")
         if access.oauth:
             _check_oauth(services, access)
-            return Endpoint(f"{setup.lasting_address(services)}/mcp")
+            return HttpServer(f"{setup.lasting_address(services)}/mcp")
         return setup.local_server(
             services, _credential(services, person, app.name, access), access.user, stdio
         )

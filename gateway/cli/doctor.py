@@ -19,7 +19,7 @@ def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption 
     """Check permissions, the store, the models, the replica and the public URL, and give remedies."""
     from rich.console import Console
 
-    from gateway.monitoring.findings import Result
+    from gateway.monitoring.findings import CheckResult
 
     findings, checks = [], _findings(user, url)
     while True:
@@ -31,7 +31,7 @@ def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption 
         findings.append(replace(finding, message=extras.runnable(finding.message)))
         if not as_json:
             say(f"{finding.result:9}{finding.check:17}{findings[-1].message}")
-    passed = all(finding.result is not Result.FAILED for finding in findings)
+    passed = all(finding.result is not CheckResult.FAILED for finding in findings)
     if as_json:
         print_json({"ok": passed, "checks": [asdict(finding) for finding in findings]})
     raise typer.Exit(0 if passed else 1)

@@ -9,7 +9,7 @@ from gateway.cli.common import JsonOption, UserOption, as_person, print_json, sa
 from gateway.cli.progress import counted, progress
 
 if TYPE_CHECKING:
-    from gateway.transfer.importer import Report
+    from gateway.transfer.importer import ImportReport
 
 
 def command(
@@ -45,7 +45,7 @@ def command(
         raise typer.Exit(1)
 
 
-def _print(report: "Report") -> None:
+def _print(report: "ImportReport") -> None:
     for note in report.notes:
         say(note)
     if report.redacted:

@@ -48,7 +48,7 @@ def status(as_json: JsonOption = False) -> None:
 def verify(as_json: JsonOption = False) -> None:
     """Restore the replica to a scratch folder, and compare every table with the store."""
     from gateway.app import open_services
-    from gateway.replication.command_sync import Guest
+    from gateway.replication.command_sync import CommandSync
     from gateway.replication.state import Files
     from gateway.settings import load_settings
 
@@ -57,7 +57,7 @@ def verify(as_json: JsonOption = False) -> None:
     if not settings.replica_url:
         raise Invalid(_OFF)
     with open_services(settings, notify=warn) as services:
-        if not isinstance(replica := services.core.db.replica, Guest):
+        if not isinstance(replica := services.core.db.replica, CommandSync):
             raise Invalid(_OFF)
         count = replica.verify()
     if as_json:

@@ -68,7 +68,9 @@ def _until_stopped(relay: Callable[..., Awaitable[None]], *arguments: object) ->
 
 def _client(services: "Services", person: Principal, name: str) -> Principal:
     """Through the gate, so that limits, revocation and the time of last use work as they do over HTTP."""
-    if principal := services.gatekeeper.admit(services.clients.credential(person, name).token, "stdio"):
+    if principal := services.authenticator.authenticate(
+        services.clients.credential(person, name).token, "stdio"
+    ):
         return principal
     raise Denied("That client's access has ended. See `memory-gateway client list`.")
 

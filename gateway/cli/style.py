@@ -69,9 +69,11 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Show tokens delivered against the size of the sources, and the reprompt rate."""
-    from gateway.codeindex.savings import Report
+    from gateway.codeindex.savings import SavingsReport
 
-    found = _fetch(Report, f"/api/report?days={days}", url, user, lambda s, p: s.telemetry.report(p, days))
+    found = _fetch(
+        SavingsReport, f"/api/report?days={days}", url, user, lambda s, p: s.savings.report(p, days)
+    )
     if as_json:
         print_json(asdict(found))
         return
@@ -86,10 +88,10 @@ def report(
 @command.command()
 def status(url: UrlOption = None, user: UserOption = None, as_json: JsonOption = False) -> None:
     """Show the training gates, the active adapter and recent runs."""
-    from gateway.style.runs import Standing
+    from gateway.style.runs import TrainingStatus
 
     found = _fetch(
-        Standing, "/api/eval", url, user, lambda services, person: services.training.standing(person)
+        TrainingStatus, "/api/eval", url, user, lambda services, person: services.training.status(person)
     )
     if as_json:
         print_json(asdict(found))
@@ -157,7 +159,7 @@ def schedule(user: UserOption = None) -> None:
     from gateway.system import extras
 
     with _with_models(user) as (services, person):
-        runs = services.training.standing(person).runs
+        runs = services.training.status(person).runs
     with suppress(KeyboardInterrupt):
         for _ in weekly(system_clock, runs[0].started if runs else None, say):
             # Its own process, so that the model's memory goes back to the system for the rest of the week.

@@ -17,7 +17,7 @@ from gateway.vault.deletions import Missing
 
 if TYPE_CHECKING:
     from gateway.vault.protocol import Gateway
-    from gateway.vault.report import Report
+    from gateway.vault.report import SyncReport
     from gateway.vault.sync import Sync
 
 command = group("Keep a folder of Markdown files and the store in step.")
@@ -83,7 +83,7 @@ def _watch(syncing: "Sync", missing: Missing | None, as_json: bool) -> None:
             warn(f"{failure} Still trying.")
 
 
-def _print(report: "Report", as_json: bool) -> None:
+def _print(report: "SyncReport", as_json: bool) -> None:
     for path in report.conflicts:
         warn(f"Conflict: {path} and its memory both changed. Both texts are kept: delete the file of one.")
     for path, kinds in report.redacted.items():

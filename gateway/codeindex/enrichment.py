@@ -28,7 +28,7 @@ _STEP_SECONDS = 2
 _PAUSE = timedelta(minutes=1)
 
 
-class CodeModels:
+class Enrichment:
     def __init__(self, core: Core, search: Search) -> None:
         self._core = core
         self._search = search
@@ -93,7 +93,7 @@ class CodeModels:
             yield
 
 
-def matrix(file: sql.File, stored: dict[str, bytes], embedder: Embedder) -> Floats | None:
+def matrix(file: sql.StoredFile, stored: dict[str, bytes], embedder: Embedder) -> Floats | None:
     """Unit vectors for the module and each definition, with zeros for those that are still owed."""
     rows = [stored.get(key) for key, _ in _keyed_passages(file, embedder)] if stored else []
     if not (width := max((len(row) for row in rows if row), default=0)):
@@ -103,6 +103,6 @@ def matrix(file: sql.File, stored: dict[str, bytes], embedder: Embedder) -> Floa
     return unit(vectors)
 
 
-def _keyed_passages(file: sql.File, embedder: Embedder) -> Iterator[tuple[str, str]]:
+def _keyed_passages(file: sql.StoredFile, embedder: Embedder) -> Iterator[tuple[str, str]]:
     for text in passages(file.module, file.summary):
         yield sha256(f"{embedder.key}\0{text}".encode()).hexdigest()[:16], text

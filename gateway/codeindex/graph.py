@@ -15,7 +15,7 @@ _FOLDER_FILES = ("__init__", "index", "mod", "lib")
 _SHARED_PACKAGES = ("go", "java")
 
 
-class Graph:
+class ImportGraph:
     def __init__(self, modules: Sequence[Module]) -> None:
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_ending: dict[str, list[str]] = defaultdict(list)

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from gateway.codeindex.parsing.outline import outline
 from gateway.codeindex.parsing.walking import Skipped, Source, changes, sources
-from gateway.codeindex.records import Action, Module
+from gateway.codeindex.records import FileAction, Module
 from gateway.codeindex.redaction import clean_module, without_secret_words
 from gateway.domain.budget import count_tokens
 from gateway.domain.errors import Invalid, Throttled, Unavailable
@@ -33,7 +33,7 @@ LARGEST_OUTLINE = REQUEST_BYTES // 2
 class Destination(Protocol):
     def digests(self) -> dict[str, str]: ...
 
-    def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[Action]: ...
+    def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[FileAction]: ...
 
 
 @dataclass(frozen=True)
@@ -44,27 +44,27 @@ class RemoteDestination:
     def digests(self) -> dict[str, str]:
         return dict(self.remote.api("GET", "/api/code/files", params={"scope": self.scope})["digests"])
 
-    def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[Action]:
+    def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[FileAction]:
         outlines = [module.model_dump(mode="json", exclude_defaults=True) for module in files]
         body = {"scope": self.scope, "files": outlines, "removed": removed}
         counts = self.remote.api("POST", "/api/code/files", json=body)
-        return Counter({action: counts[action] for action in Action})
+        return Counter({action: counts[action] for action in FileAction})
 
 
 @dataclass
-class Outcome:
+class IndexRun:
     files: int = 0
-    changes: Counter[Action] = field(default_factory=Counter)
+    changes: Counter[FileAction] = field(default_factory=Counter)
     skipped: dict[str, str] = field(default_factory=dict)
     """The reason, by path."""
     redacted: list[str] = field(default_factory=list)
 
     def figures(self) -> dict[str, object]:
-        counts = {action.value: self.changes[action] for action in Action}
+        counts = {action.value: self.changes[action] for action in FileAction}
         return {"files": self.files, **counts, "skipped": self.skipped, "redacted": Counter(self.redacted)}
 
 
-class Indexer:
+class RepositoryIndexer:
     def __init__(
         self, root: Path, destination: Destination, cleaner: Cleaner, *, replace: bool = False
     ) -> None:
@@ -75,7 +75,7 @@ class Indexer:
         self._replace = replace
         self._seen: dict[str, tuple[tuple[int, ...], str, str]] = {}
 
-    def watch(self, warn: Callable[[str], None], *, poll: bool = False) -> Iterator[Outcome]:
+    def watch(self, warn: Callable[[str], None], *, poll: bool = False) -> Iterator[IndexRun]:
         """Runs at the start and after each change. A gateway that is away is tried until it is back."""
         due, failing = 0.0, False
         for changed in changes(self._root, poll=poll):
@@ -88,9 +88,9 @@ class Indexer:
                         warn(f"{error} Trying again every {RETRY_SECONDS} s.")
                     due, failing = time.monotonic() + RETRY_SECONDS, True
 
-    def run(self, progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> Outcome:
+    def run(self, progress: Callable[[Sequence[str]], Iterable[str]] = iter) -> IndexRun:
         """Send what differs from the index. Each batch stands alone, so a broken run is taken up again."""
-        outcome = Outcome()
+        outcome = IndexRun()
         known = self._destination.digests()
         present = self._survey(outcome)
         if not self._replace:
@@ -109,7 +109,7 @@ class Indexer:
         outcome.files = len(present) - len(failed)
         return outcome
 
-    def _survey(self, outcome: Outcome) -> dict[str, tuple[Source, str]]:
+    def _survey(self, outcome: IndexRun) -> dict[str, tuple[Source, str]]:
         """Each file and its digest, by the path that the gateway knows it by."""
         present = {}
         for source in sources(self._root):
@@ -125,7 +125,7 @@ class Indexer:
             present[path] = source, digest
         return present
 
-    def _outlines(self, stale: Iterable[Source], outcome: Outcome) -> Iterator[tuple[Module, int]]:
+    def _outlines(self, stale: Iterable[Source], outcome: IndexRun) -> Iterator[tuple[Module, int]]:
         for source in stale:
             try:
                 module = clean_module(_read(source, self._cleaner), self._cleaner, outcome.redacted)

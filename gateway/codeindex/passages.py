@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from gateway.codeindex.history import listed
-from gateway.codeindex.records import Definition, Kind, Module, clip, first_sentence
+from gateway.codeindex.records import Definition, DefinitionKind, Module, clip, first_sentence
 
 _BOUNDARY = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|[\W_]+")
 _RUN = re.compile(r"[^\W_]+")
@@ -29,7 +29,7 @@ def _is_word(run: str) -> bool:
 
 def plain_summary(module: Module) -> str:
     """What a file is, when there is no language model to say."""
-    names = [d.name for d in module.definitions if "." not in d.name and d.kind != Kind.CONSTANT]
+    names = [d.name for d in module.definitions if "." not in d.name and d.kind != DefinitionKind.CONSTANT]
     public = list(dict.fromkeys(name for name in names if not name.startswith("_")))
     return first_sentence(module.doc) or (f"Defines {listed(public or names, 6)}." if names else "")
 

@@ -12,9 +12,9 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from gateway.codeindex import keywords
-from gateway.codeindex.graph import Graph
+from gateway.codeindex.graph import ImportGraph
 from gateway.codeindex.passages import plain_summary
-from gateway.codeindex.records import Definition, Kind, Module
+from gateway.codeindex.records import Definition, DefinitionKind, Module
 from gateway.models.embedder import Floats
 
 _MEANING_SHARE = 0.55
@@ -25,13 +25,13 @@ _LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
-class Meaning:
+class CodeQueryVector:
     vector: Floats
     floor: float
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexedFile:
     """One file. Its places are the module and then each definition."""
 
     revision: int
@@ -50,26 +50,26 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Place:
-    entry: Entry
+class Symbol:
+    entry: IndexedFile
     definition: Definition | None
 
 
 class Catalog:
     """One revision of a repository. It never changes, so threads share it."""
 
-    def __init__(self, scope: str, revision: int, entries: Sequence[Entry]) -> None:
+    def __init__(self, scope: str, revision: int, entries: Sequence[IndexedFile]) -> None:
         self.scope = scope
         self.revision = revision
         self.entries = entries
-        self.places = [Place(entry, d) for entry in entries for d in (None, *entry.module.definitions)]
+        self.places = [Symbol(entry, d) for entry in entries for d in (None, *entry.module.definitions)]
         self.starts = [0, *accumulate(1 + len(entry.module.definitions) for entry in entries)][:-1]
 
     @cached_property
-    def graph(self) -> Graph:
-        return Graph([entry.module for entry in self.entries])
+    def graph(self) -> ImportGraph:
+        return ImportGraph([entry.module for entry in self.entries])
 
-    def users(self, place: Place) -> list[str]:
+    def users(self, place: Symbol) -> list[str]:
         path = place.entry.module.path
         return (
             self.graph.users(path, place.definition)
@@ -107,7 +107,7 @@ class Catalog:
         files = [(start, entry.postings) for start, entry in zip(self.starts, self.entries, strict=True)]
         return keywords.by_words(query, files, len(self.places))
 
-    def cosines(self, meaning: Meaning) -> Floats:
+    def cosines(self, meaning: CodeQueryVector) -> Floats:
         cosines = np.zeros(len(self.places), np.float32)
         for start, entry in zip(self.starts, self.entries, strict=True):
             if entry.vectors is not None:
@@ -154,7 +154,7 @@ class Catalog:
 
 
 def score(
-    catalogs: Sequence[Catalog], query: str, meaning: Meaning | None, *, literal: bool = True
+    catalogs: Sequence[Catalog], query: str, meaning: CodeQueryVector | None, *, literal: bool = True
 ) -> Floats:
     """For the places of each catalog in turn, and 0 for no match. `literal` counts names and words."""
     total = np.zeros(sum(len(catalog.places) for catalog in catalogs), np.float32)
@@ -176,11 +176,11 @@ def _scaled(scores: Floats) -> Floats:
     return scores / max(float(scores.max()), 1e-9)
 
 
-def _prominence(place: Place, users: int) -> float:
+def _prominence(place: Symbol, users: int) -> float:
     """Someone who describes code most often wants a public class or function that is in use."""
     found = place.definition
     standing = 0.85 if found is None else (0.95 if found.owner else 1) * (0.87 if found.is_minor else 1)
-    if found and (found.kind == Kind.CONSTANT or found.short_name.startswith("__")):
+    if found and (found.kind == DefinitionKind.CONSTANT or found.short_name.startswith("__")):
         standing *= 0.85
     return standing * (0.9 if place.entry.module.is_test else 1) + 0.02 * math.log1p(users)
 

@@ -24,7 +24,7 @@ Digest = Annotated[str, Field(pattern="^[0-9a-f]{8,32}$")]
 Count = Annotated[int, Field(ge=0, le=2**31)]
 
 
-class Kind(StrEnum):
+class DefinitionKind(StrEnum):
     CLASS = "class"
     INTERFACE = "interface"
     TYPE = "type"
@@ -36,7 +36,7 @@ class Kind(StrEnum):
 class Definition(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    kind: Kind
+    kind: DefinitionKind
     name: str = Field(description="With its owners, as Router.add_route.")
     line: Count
     signature: str
@@ -57,7 +57,7 @@ class Definition(BaseModel):
     def is_minor(self) -> bool:
         """Private, or only a constant."""
         private = self.short_name.startswith(("_", "#")) or self.signature.startswith("private ")
-        return private or self.kind == Kind.CONSTANT
+        return private or self.kind == DefinitionKind.CONSTANT
 
 
 class Module(BaseModel):
@@ -80,7 +80,7 @@ class Module(BaseModel):
         return _TEST.search(self.path) is not None
 
 
-class Action(StrEnum):
+class FileAction(StrEnum):
     ADDED = "added"
     CHANGED = "changed"
     RENAMED = "renamed"
@@ -90,7 +90,7 @@ class Action(StrEnum):
 @dataclass(frozen=True)
 class FileChange:
     at: datetime
-    action: Action
+    action: FileAction
     path: str
     detail: str
     """The old path, and the definitions that came, changed or went."""

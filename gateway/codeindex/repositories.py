@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gateway.codeindex import sql
 from gateway.codeindex.history import describe, renames
-from gateway.codeindex.records import Action, FileChange, Module, Repository
+from gateway.codeindex.records import FileAction, FileChange, Module, Repository
 from gateway.codeindex.redaction import CleanModule, clean_module
 from gateway.db.database import Transaction
 from gateway.domain import limits
@@ -23,7 +23,7 @@ def readable_heads(tx: Transaction, principal: Principal) -> list[sql.Head]:
     return [head for head in sql.heads(tx, principal.user_id) if principal.grant.allows(head.scope)]
 
 
-class Code:
+class Repositories:
     def __init__(self, core: Core) -> None:
         self._core = core
 
@@ -41,7 +41,7 @@ class Code:
 
     def update(
         self, principal: Principal, scope: str, files: Sequence[Module], removed: Sequence[str]
-    ) -> Counter[Action]:
+    ) -> Counter[FileAction]:
         """Add or replace `files`, and drop `removed`. A pair of the two that are alike is a rename."""
         principal.require_change()
         scope = self._scope(principal, scope)
@@ -85,11 +85,11 @@ class Code:
             if old and path not in moved and old.module.digest == module.digest:
                 continue
             sql.put(tx, head, module, old)
-            action = Action.RENAMED if path in moved else Action.CHANGED if old else Action.ADDED
+            action = FileAction.RENAMED if path in moved else FileAction.CHANGED if old else FileAction.ADDED
             changes.append(FileChange(now, action, path, describe(old.module, module) if old else ""))
         for path, file in gone.items():
             sql.drop(tx, file)
-            changes.append(FileChange(now, Action.REMOVED, path, ""))
+            changes.append(FileChange(now, FileAction.REMOVED, path, ""))
         return changes
 
     def _scope(self, principal: Principal, text: str) -> Clean:
@@ -103,14 +103,14 @@ class Code:
 class LocalDestination:
     """The indexer's destination when the store is on the same machine."""
 
-    code: Code
+    code: Repositories
     principal: Principal
     scope: str
 
     def digests(self) -> dict[str, str]:
         return self.code.digests(self.principal, self.scope)
 
-    def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[Action]:
+    def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[FileAction]:
         return self.code.update(self.principal, self.scope, files, removed)
 
 

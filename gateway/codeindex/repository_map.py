@@ -6,8 +6,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from gateway.codeindex.ranking import Catalog, Entry
-from gateway.codeindex.records import Definition, Kind, clip, first_sentence
+from gateway.codeindex.ranking import Catalog, IndexedFile
+from gateway.codeindex.records import Definition, DefinitionKind, clip, first_sentence
 from gateway.domain.budget import count_tokens
 from gateway.models.embedder import Floats
 from gateway.safety.blocks import Block, data_block
@@ -93,7 +93,7 @@ def _ranked_files(catalog: Catalog, relevance: Floats) -> list[int]:
     return [int(index) for index in np.argsort(-scores, kind="stable")]
 
 
-def _standing(entry: Entry) -> float:
+def _standing(entry: IndexedFile) -> float:
     module = entry.module
     if module.path.lower() == "readme.md":
         return 1
@@ -107,7 +107,10 @@ def _outline(catalog: Catalog, index: int, relevance: Floats, most: int) -> list
     for place, definition in enumerate(entry.module.definitions, start):
         uses = math.log1p(len(catalog.users(catalog.places[place])))
         worth[definition] = (
-            10 * relevance[place] + uses + (definition.kind != Kind.METHOD) - 2 * definition.is_minor
+            10 * relevance[place]
+            + uses
+            + (definition.kind != DefinitionKind.METHOD)
+            - 2 * definition.is_minor
         )
     best = sorted(worth, key=worth.__getitem__, reverse=True)[:most]
     summary = entry.written_summary or first_sentence(entry.module.doc)
@@ -115,7 +118,7 @@ def _outline(catalog: Catalog, index: int, relevance: Floats, most: int) -> list
     return [heading, *(_line(definition, entry) for definition in sorted(best, key=lambda d: d.line))]
 
 
-def _line(definition: Definition, entry: Entry) -> str:
+def _line(definition: Definition, entry: IndexedFile) -> str:
     signature = definition.signature
     # A method is shown away from its class, which only Go's signatures name.
     if entry.module.language != "go":

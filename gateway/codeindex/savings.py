@@ -22,7 +22,7 @@ _MOST_WAITING = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report:
+class SavingsReport:
     days: int
     contexts: int
     tokens: int
@@ -38,7 +38,7 @@ class Report:
     summary: str
 
 
-class Telemetry:
+class Savings:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._waiting: deque[Delivery] = deque(maxlen=_MOST_WAITING)
@@ -90,7 +90,7 @@ class Telemetry:
             )
         raise NotFound("This client has not been given a context yet. Call get_context first.")
 
-    def report(self, principal: Principal, days: int = 30) -> Report:
+    def report(self, principal: Principal, days: int = 30) -> SavingsReport:
         """A client that is limited to some scopes hears only of its own contexts."""
         principal.require_code_context()
         if not 1 <= days <= DAYS_KEPT:
@@ -103,7 +103,7 @@ class Telemetry:
             totals = deliveries.totals(tx, principal.user_id, since, only)
             completions = style_sql.outcomes(tx, principal, since)
         saving = 1 - totals.map_tokens / totals.source_tokens if totals.source_tokens else None
-        return Report(
+        return SavingsReport(
             days=days,
             saving=saving,
             summary=_summary(saving, days),

@@ -9,7 +9,7 @@ import numpy as np
 from gateway.codeindex import sql
 from gateway.codeindex.enrichment import matrix
 from gateway.codeindex.history import listed
-from gateway.codeindex.ranking import Catalog, Entry, Meaning, Place, score
+from gateway.codeindex.ranking import Catalog, CodeQueryVector, IndexedFile, Symbol, score
 from gateway.codeindex.repositories import readable_heads
 from gateway.codeindex.repository_map import RepositoryMap, repository_map
 from gateway.domain import limits
@@ -121,10 +121,10 @@ class CodeSearch:
             )
         return heads
 
-    def _meaning(self, text: str) -> Meaning | None:
+    def _meaning(self, text: str) -> CodeQueryVector | None:
         if embedder := self._search.embedder:
             with suppress(Unavailable):
-                return Meaning(embedder.query(text), embedder.floor)
+                return CodeQueryVector(embedder.query(text), embedder.floor)
         return None
 
     def _catalog(self, head: sql.Head) -> Catalog:
@@ -149,7 +149,7 @@ class CodeSearch:
             ]
             for path, file in sql.files(tx, head, stale).items():
                 vectors = matrix(file, sql.vectors(tx, file), embedder) if embedder else None
-                entries[path] = Entry(file.revision, file.module, file.summary, vectors)
+                entries[path] = IndexedFile(file.revision, file.module, file.summary, vectors)
         return Catalog(head.scope, head.revision, [entries[path] for path in revisions])
 
 
@@ -158,7 +158,7 @@ def _holding(heads: list[sql.Head], scope: str | None) -> sql.Head | None:
     return max(holders, key=lambda head: len(head.scope), default=None)
 
 
-def _hit(catalog: Catalog, place: Place) -> CodeHit:
+def _hit(catalog: Catalog, place: Symbol) -> CodeHit:
     module, found, users = place.entry.module, place.definition, catalog.users(place)
     owner = found.name if found else ""
     inner = [d.short_name for d in module.definitions if d.owner == owner]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gateway.codeindex.passages import as_outline
-from gateway.codeindex.records import Action, FileChange, Module, Repository
+from gateway.codeindex.records import FileAction, FileChange, Module, Repository
 from gateway.codeindex.redaction import CleanModule
 from gateway.db.database import Row, Transaction, batches, marks, moment
 from gateway.domain.records import new_id
@@ -24,7 +24,7 @@ class Head:
 
 
 @dataclass(frozen=True)
-class File:
+class StoredFile:
     id: str
     revision: int
     module: Module
@@ -69,13 +69,13 @@ def revisions(tx: Transaction, head: Head) -> dict[str, int]:
     return dict(tx.rows(sql, [head.id]))
 
 
-def files(tx: Transaction, head: Head, paths: Sequence[str]) -> dict[str, File]:
+def files(tx: Transaction, head: Head, paths: Sequence[str]) -> dict[str, StoredFile]:
     sql = f"SELECT {_FILE} FROM code_files WHERE repository_id = ? AND path IN "
     rows = (row for part in batches(paths) for row in tx.rows(f"{sql}({marks(part)})", [head.id, *part]))
     return {file.module.path: file for file in map(_file, rows)}
 
 
-def put(tx: Transaction, head: Head, module: CleanModule, replacing: File | None) -> None:
+def put(tx: Transaction, head: Head, module: CleanModule, replacing: StoredFile | None) -> None:
     """A replaced file keeps its vectors, and its summary too if what that was written from is the same."""
     id = replacing.id if replacing else new_id()
     outline = module.model_dump_json(exclude_defaults=True)
@@ -99,7 +99,7 @@ def put(tx: Transaction, head: Head, module: CleanModule, replacing: File | None
         tx.execute("UPDATE code_files SET summary = '', summarised_by = '' WHERE id = ?", [id])
 
 
-def drop(tx: Transaction, file: File) -> None:
+def drop(tx: Transaction, file: StoredFile) -> None:
     tx.execute("DELETE FROM code_files WHERE id = ?", [file.id])
 
 
@@ -120,19 +120,19 @@ def history(tx: Transaction, head: Head, limit: int) -> list[FileChange]:
         "SELECT at, action, path, detail FROM code_changes WHERE repository_id = ? ORDER BY seq DESC LIMIT ?"
     )
     rows = tx.rows(sql, [head.id, limit])
-    return [FileChange(moment(at), Action(action), path, detail) for at, action, path, detail in rows]
+    return [FileChange(moment(at), FileAction(action), path, detail) for at, action, path, detail in rows]
 
 
-def vectors(tx: Transaction, file: File) -> dict[str, bytes]:
+def vectors(tx: Transaction, file: StoredFile) -> dict[str, bytes]:
     rows = tx.rows("SELECT passage, vector FROM code_vectors WHERE file_id = ?", [file.id])
     return {passage: bytes(vector) for passage, vector in rows}
 
 
-def unembedded(tx: Transaction, model: str) -> File | None:
+def unembedded(tx: Transaction, model: str) -> StoredFile | None:
     return _owed(tx, "embedded_by", model)
 
 
-def unsummarised(tx: Transaction, model: str) -> File | None:
+def unsummarised(tx: Transaction, model: str) -> StoredFile | None:
     return _owed(tx, "summarised_by", model)
 
 
@@ -146,7 +146,7 @@ def count_unsummarised(tx: Transaction, model: str) -> int:
     return int(tx.value("SELECT count(*) FROM code_files WHERE summarised_by <> ?", [model]))
 
 
-def set_vectors(tx: Transaction, file: File, model: str, by_passage: Mapping[str, bytes]) -> None:
+def set_vectors(tx: Transaction, file: StoredFile, model: str, by_passage: Mapping[str, bytes]) -> None:
     if _touch(tx, file):
         tx.execute("UPDATE code_files SET embedded_by = ? WHERE id = ?", [model, file.id])
         tx.execute("DELETE FROM code_vectors WHERE file_id = ?", [file.id])
@@ -155,20 +155,20 @@ def set_vectors(tx: Transaction, file: File, model: str, by_passage: Mapping[str
         )
 
 
-def set_summary(tx: Transaction, file: File, model: str, summary: Clean) -> None:
+def set_summary(tx: Transaction, file: StoredFile, model: str, summary: Clean) -> None:
     if _touch(tx, file):
         sql = "UPDATE code_files SET summary = ?, summarised_by = ?, embedded_by = '' WHERE id = ?"
         tx.execute(sql, [summary, model, file.id])
 
 
-def _owed(tx: Transaction, column: str, model: str) -> File | None:
+def _owed(tx: Transaction, column: str, model: str) -> StoredFile | None:
     # Two ranges, where `<>` would read every row each time that nothing is owed.
     sql = f"SELECT {_FILE} FROM code_files WHERE {column} < ? OR {column} > ? LIMIT 1"
     row = tx.row(sql, [model, model])
     return _file(row) if row else None
 
 
-def _touch(tx: Transaction, file: File) -> bool:
+def _touch(tx: Transaction, file: StoredFile) -> bool:
     """Give the file a new revision, unless it changed while a model was working on it."""
     owner = tx.value(
         "SELECT repository_id FROM code_files WHERE id = ? AND revision = ?", [file.id, file.revision]
@@ -180,5 +180,5 @@ def _touch(tx: Transaction, file: File) -> bool:
     return owner is not None
 
 
-def _file(row: Row) -> File:
-    return File(row[0], row[1], Module.model_validate_json(row[2]), row[3])
+def _file(row: Row) -> StoredFile:
+    return StoredFile(row[0], row[1], Module.model_validate_json(row[2]), row[3])

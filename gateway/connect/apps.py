@@ -20,7 +20,7 @@ class Syntax(StrEnum):
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class HttpServer:
     """A gateway that the app calls over HTTP."""
 
     url: str
@@ -44,7 +44,7 @@ def _process(process: Process, **fixed: str) -> Entry:
     }
 
 
-def _typed_http(endpoint: Endpoint) -> Entry:
+def _typed_http(endpoint: HttpServer) -> Entry:
     return {"type": "http", "url": endpoint.url, "headers": dict(endpoint.headers)}
 
 
@@ -57,7 +57,7 @@ class App:
     syntax: Syntax = Syntax.JSON
     table: str = "mcpServers"
     coding: bool = True
-    http: Callable[[Endpoint], Entry] | None
+    http: Callable[[HttpServer], Entry] | None
     """None for an app whose file can only start processes."""
     stdio: Callable[[Process], Entry] = _process
 
@@ -66,7 +66,7 @@ class App:
         as_json = self.syntax is Syntax.YAML and name.endswith(".json")
         return replace(self, syntax=Syntax.JSON, http=_typed_http) if as_json else self
 
-    def entry(self, server: Endpoint | Process) -> Entry:
+    def entry(self, server: HttpServer | Process) -> Entry:
         if isinstance(server, Process):
             fields = self.stdio(server)
         elif self.http:
@@ -203,7 +203,7 @@ APPS: Mapping[str, App] = {app.name: app for app in _APPS}
 WEB_APPS: Mapping[str, WebApp] = {app.name: app for app in _WEB_APPS}
 
 
-def snippet(app: App, server: Endpoint | Process) -> str:
+def snippet(app: App, server: HttpServer | Process) -> str:
     """The text to merge into the app's file."""
     entry = app.entry(server)
     if app.syntax is Syntax.TOML:

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from gateway.connect.remote import Remote, not_a_gateway
 from gateway.domain.errors import Throttled
 from gateway.transfer.markdown.pages import Page
-from gateway.vault.protocol import Edit, Greeting, Index, Receipt, Relink
+from gateway.vault.protocol import Greeting, Index, PageEdit, Receipt, Relink
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ class RemoteVault:
     def pages(self, ids: Sequence[str]) -> list[Page]:
         return self._call("pages", _PAGES, ids=ids)
 
-    def edit(self, edits: Sequence[Edit]) -> list[Receipt]:
+    def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]:
         return self._call("edit", _RECEIPTS, edits=edits)
 
     def relink(self, links: Sequence[Relink]) -> list[str | None]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.accounts.clients import Credential
-from gateway.connect.apps import APPS, URL_VARIABLE, App, Endpoint, Process
+from gateway.connect.apps import APPS, URL_VARIABLE, App, HttpServer, Process
 from gateway.connect.configs import ConfigFile
 from gateway.connect.entries import Unreadable, with_entry
 from gateway.connect.remote import Remote, SecretUrl
@@ -50,7 +50,7 @@ def lasting_address(services: Services) -> str:
 
 def local_server(
     services: Services, credential: Credential, user: str | None, stdio: bool
-) -> Endpoint | Process:
+) -> HttpServer | Process:
     settings = services.core.settings
     if not stdio:
         return _endpoint(SecretUrl(lasting_address(services), credential.token), "url" in settings.auth_modes)
@@ -63,15 +63,15 @@ def local_server(
     )
 
 
-def remote_server(remote: Remote, stdio: bool) -> Endpoint | Process:
+def remote_server(remote: Remote, stdio: bool) -> HttpServer | Process:
     if stdio:
         # In the environment, since every user of a machine can see a process's arguments.
         return Process((*extras.program(), "stdio"), {URL_VARIABLE: remote.url.reveal()})
     return _endpoint(remote.url, remote.takes_secret_urls())
 
 
-def _endpoint(url: SecretUrl, in_url: bool) -> Endpoint:
-    return Endpoint(url.reveal()) if in_url else Endpoint(f"{url.base}/mcp", url.header())
+def _endpoint(url: SecretUrl, in_url: bool) -> HttpServer:
+    return HttpServer(url.reveal()) if in_url else HttpServer(f"{url.base}/mcp", url.header())
 
 
 class AppConfig:
@@ -83,14 +83,14 @@ class AppConfig:
         self.backup: Path | None = None
         self._edited(Process(("trial",)))
 
-    def point_at(self, server: Endpoint | Process) -> bool:
+    def point_at(self, server: HttpServer | Process) -> bool:
         """Whether the file had to change."""
         text = self._edited(server)
         if changed := text != self.file.text:
             self.backup = self.file.write(text)
         return changed
 
-    def _edited(self, server: Endpoint | Process) -> str:
+    def _edited(self, server: HttpServer | Process) -> str:
         try:
             return with_entry(self.app, self.file.text, self.app.entry(server))
         except Unreadable as reason:

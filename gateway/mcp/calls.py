@@ -12,7 +12,7 @@ from gateway.domain.text import as_json
 from gateway.mcp import replies
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.tool import Answer, Effect
-from gateway.monitoring.metrics import Outcome
+from gateway.monitoring.metrics import CallOutcome
 from gateway.safety import blocks
 from gateway.safety.drafts import quotable
 from gateway.services import Services
@@ -28,12 +28,12 @@ def call_tool(
     started = time.perf_counter()
     label = name if name in TOOLS else "unknown"
     try:
-        answer, outcome = _answer(services, principal, name, given), Outcome.OK
+        answer, outcome = _answer(services, principal, name, given), CallOutcome.OK
     except GatewayError as error:
-        answer, outcome = replies.failure(error), Outcome.of(error)
+        answer, outcome = replies.failure(error), CallOutcome.of(error)
     except Exception:
         log.exception("The %s tool failed", label)
-        answer, outcome = UNEXPECTED, Outcome.ERROR
+        answer, outcome = UNEXPECTED, CallOutcome.ERROR
     seconds = time.perf_counter() - started
     services.metrics.call(label, outcome, seconds)
     log.debug("%s by client %s: %s in %.1f ms", label, principal.client_id, outcome, seconds * 1000)
@@ -41,7 +41,9 @@ def call_tool(
         return types.CallToolResult(
             content=[types.TextContent(text=as_json(answer))], structured_content=answer
         )
-    return types.CallToolResult(content=[types.TextContent(text=answer)], is_error=outcome is not Outcome.OK)
+    return types.CallToolResult(
+        content=[types.TextContent(text=answer)], is_error=outcome is not CallOutcome.OK
+    )
 
 
 def _answer(services: Services, principal: Principal, name: str, given: Mapping[str, object]) -> Answer:
@@ -51,7 +53,7 @@ def _answer(services: Services, principal: Principal, name: str, given: Mapping[
         raise Invalid(f"There is no tool {quotable(core.cleaner, name)}. Use one of: {known}.")
     tool = TOOLS[name]
     tool.check(principal)
-    services.presence.note(principal)
+    services.tracker.note(principal)
     answer = tool.run(services, principal, tool.arguments.parse(given, core.cleaner))
     if tool.effect is not Effect.READ and isinstance(answer, str):
         return blocks.reply(answer, core.unreplicated)

@@ -38,7 +38,7 @@ def memories_after(opening: str, services: Services, principal: Principal) -> st
     if ToolSet.MEMORY not in principal.grant.tool_sets:
         return ""
     room = LONGEST - len(f"{opening}\n{blocks.NOTICE}\n{_MORE}")
-    wanted = services.briefings.standing(principal)
+    wanted = services.briefings.unprompted(principal)
     kept = []
     for memory in wanted:
         if len(memory.content) < room and len(shown := blocks.block(memory)) < room:

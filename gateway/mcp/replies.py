@@ -5,17 +5,17 @@ from collections.abc import Iterable
 
 from gateway.domain.errors import GatewayError, Stale
 from gateway.domain.records import Memory, Status
-from gateway.memories.editing import Outcome, Written
+from gateway.memories.editing import WriteOutcome, Written
 from gateway.safety import blocks
 
 # The writer has just sent the text, so a long one is not worth repeating.
 _ECHO_CHARACTERS = 2000
 _OUTCOMES = {
-    Outcome.STORED: "Stored.",
-    Outcome.UPDATED: "Stored as the new version. Use this id from now on.",
-    Outcome.RETAGGED: "Tags changed.",
-    Outcome.DUPLICATE: "Already stored, so no copy was made.",
-    Outcome.UNCHANGED: "It already says this, so nothing was changed.",
+    WriteOutcome.STORED: "Stored.",
+    WriteOutcome.UPDATED: "Stored as the new version. Use this id from now on.",
+    WriteOutcome.RETAGGED: "Tags changed.",
+    WriteOutcome.DUPLICATE: "Already stored, so no copy was made.",
+    WriteOutcome.UNCHANGED: "It already says this, so nothing was changed.",
 }
 
 

@@ -11,7 +11,7 @@ from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, MemoryType, Status
 from gateway.memories.lookup import find
 from gateway.memories.queries import Query
-from gateway.memories.reader import Found, Page, Reader
+from gateway.memories.reader import Found, Reader, ResultPage
 from gateway.memories.sql import browsing, memories, redactions
 from gateway.memories.sql.filters import Filter
 from gateway.runtime.core import Core
@@ -32,7 +32,7 @@ _STATUS = {Shelf.OLD: Status.SUPERSEDED, Shelf.TRASH: Status.TRASHED}
 
 @dataclass(frozen=True)
 class Listing:
-    page: Page
+    page: ResultPage
     total: int
     """How many pass the filters, whatever the text."""
 
@@ -86,20 +86,20 @@ class Browsing:
         largest = dict(sorted(scopes.items(), key=lambda item: -item[1]))
         return Figures(list(zip(days, totals, strict=True)), types, largest, redacted)
 
-    def _with_fragments(self, wanted: Filter, query: Query, page: Page) -> Page:
+    def _with_fragments(self, wanted: Filter, query: Query, page: ResultPage) -> ResultPage:
         """Search knows whole words. Someone who is still typing has half of one, or has pasted an id."""
         fragments = self._core.cleaner.clean(query.text or "").split()[:_MOST_FRAGMENTS]
         if not fragments:
             return page
         with self._core.db.read() as tx:
             with suppress(NotFound):
-                return Page([_at(find(tx, wanted.principal, " ".join(fragments)), "")], more=False)
+                return ResultPage([_at(find(tx, wanted.principal, " ".join(fragments)), "")], more=False)
             holders = memories.by_seqs(
                 tx, wanted.principal, browsing.containing(tx, wanted, fragments, query.limit)
             )
         ranked = {found.memory.id for found in page.found}
         more = [_at(memory, fragments[0]) for memory in holders if memory.id not in ranked]
-        return Page([*page.found, *more][: query.limit], more=False)
+        return ResultPage([*page.found, *more][: query.limit], more=False)
 
 
 def _at(memory: Memory, fragment: str) -> Found:

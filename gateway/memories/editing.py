@@ -26,7 +26,7 @@ _SIMILAR = 3
 Nearby = list[tuple[Memory, str | None]]
 
 
-class Outcome(StrEnum):
+class WriteOutcome(StrEnum):
     STORED = "stored"
     UPDATED = "updated"
     RETAGGED = "retagged"
@@ -37,7 +37,7 @@ class Outcome(StrEnum):
 @dataclass(frozen=True)
 class Written:
     memory: Memory
-    outcome: Outcome
+    outcome: WriteOutcome
     redacted: tuple[str, ...] = ()
     similar: tuple[Memory, ...] = ()
     """Likely conflicts first."""
@@ -86,7 +86,7 @@ class Memories:
             return self.store(tx, principal, draft, [], nearby)
         if draft.tags and not principal.grant.review:
             self._writer.retag(tx, principal, known, clean_tags(self._core.cleaner, known.tags + draft.tags))
-        return self._kept(tx, principal, known, draft, Outcome.DUPLICATE)
+        return self._kept(tx, principal, known, draft, WriteOutcome.DUPLICATE)
 
     def update(self, principal: Principal, id: str, edit: Edit) -> Written:
         """Write the next version. Tags alone change in place."""
@@ -105,10 +105,10 @@ class Memories:
             if old.status is not Status.PENDING:
                 require_active(tx, principal, old)
             if edit.tags is None or old.tags == cleaned.tags:
-                return self._kept(tx, principal, old, cleaned, Outcome.UNCHANGED)
+                return self._kept(tx, principal, old, cleaned, WriteOutcome.UNCHANGED)
             principal.require_change()
             self._writer.retag(tx, principal, old, cleaned.tags)
-            return self._kept(tx, principal, old, cleaned, Outcome.RETAGGED)
+            return self._kept(tx, principal, old, cleaned, WriteOutcome.RETAGGED)
 
     def merge(self, principal: Principal, ids: Sequence[str], edit: Edit) -> Written:
         """Supersede one or more memories with new content.
@@ -144,7 +144,7 @@ class Memories:
             proposals = [old for old in olds if not old.approved]
             ids = [id for old in olds for id in ([old.id] if old.approved else versions.proposed(tx, old.id))]
             if made := deduplication.retried(tx, principal, draft, ids):
-                return Written(made, Outcome.UPDATED, draft.redacted)
+                return Written(made, WriteOutcome.UPDATED, draft.redacted)
             for proposal in proposals:
                 if proposal.status is not Status.PENDING:
                     require_active(tx, principal, proposal)
@@ -184,11 +184,11 @@ class Memories:
             self._writer.link(tx, principal, Link(id, other_id, LinkType.CONTRADICTS, automatic=True))
         others = [other.id for other, _ in nearby if other.id not in gone | suspects.keys()]
         stored, *similar = memories.by_ids(tx, principal, [id, *[*conflicts, *others][:_SIMILAR]])
-        outcome = Outcome.UPDATED if olds else Outcome.STORED
+        outcome = WriteOutcome.UPDATED if olds else WriteOutcome.STORED
         return Written(stored, outcome, draft.redacted, tuple(similar), conflicts)
 
     def _kept(
-        self, tx: Transaction, principal: Principal, memory: Memory, draft: CleanDraft, outcome: Outcome
+        self, tx: Transaction, principal: Principal, memory: Memory, draft: CleanDraft, outcome: WriteOutcome
     ) -> Written:
         redactions.tally(tx, principal.user_id, draft.redacted)
         return Written(find(tx, principal, memory.id), outcome, draft.redacted)

@@ -8,7 +8,7 @@ from pathlib import Path
 from gateway.domain.errors import Invalid, NotFound, Unavailable
 from gateway.domain.principal import Principal
 from gateway.memories.sql import erasing, memories, versions
-from gateway.replication.command_sync import Guest
+from gateway.replication.command_sync import CommandSync
 from gateway.replication.state import Files
 from gateway.runtime.core import Core
 
@@ -50,7 +50,7 @@ class Purger:
     ) -> Purged:
         """The files are scrubbed even with nothing to erase, for a removed user or an interrupted purge."""
         db = self._core.db
-        if clean_replica and not isinstance(db.replica, Guest):
+        if clean_replica and not isinstance(db.replica, CommandSync):
             raise Invalid(
                 "This store has no replica to clean. Set REPLICA_URL, or leave --clean-replica out."
             )
@@ -67,7 +67,7 @@ class Purger:
                 f" run `memory-gateway purge --leftovers` once this is put right: {failure}"
             ) from failure
         days, problem = None, None
-        if isinstance(db.replica, Guest):
+        if isinstance(db.replica, CommandSync):
             try:
                 with db.replica.own_stream() as stream:
                     stream.prune(everything=clean_replica)

@@ -30,7 +30,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Page:
+class ResultPage:
     found: list[Found]
     more: bool
 
@@ -49,18 +49,18 @@ class Reader:
         self._search = search
         self._usage = usage
 
-    def recall(self, principal: Principal, query: Query) -> Page:
+    def recall(self, principal: Principal, query: Query) -> ResultPage:
         """The best matches, or with no text the newest."""
         return self.page(self.filter(principal, query), query)
 
-    def page(self, wanted: Filter, query: Query) -> Page:
+    def page(self, wanted: Filter, query: Query) -> ResultPage:
         """As `recall`, with a filter in place of the query's own."""
         if not 1 <= query.limit <= limits.RESULTS:
             raise Invalid(f"limit must be from 1 to {limits.RESULTS}. Use cursor to get more.")
         limits.check_size("query", query.text or "", limits.QUERY_BYTES)
         text = self._core.cleaner.clean(query.text or "").strip()
         found = self._ranked(wanted, text, query) if text else self._newest(wanted, query)
-        page = Page(found[: query.limit], len(found) > query.limit)
+        page = ResultPage(found[: query.limit], len(found) > query.limit)
         self._note(wanted.principal, page.memories, together=bool(text))
         return page
 

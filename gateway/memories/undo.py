@@ -27,7 +27,7 @@ from gateway.transfer import sql as transfer_sql
 _CURRENT = (Status.ACTIVE, Status.PENDING)
 
 
-class Result(StrEnum):
+class UndoResult(StrEnum):
     TRASHED = "trashed"
     RESTORED = "restored"
     SUPERSEDED = "superseded"
@@ -40,8 +40,8 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True)
-class Effect:
-    result: Result
+class UndoEffect:
+    result: UndoResult
     memory: Memory
     other: Memory | None = None
 
@@ -55,9 +55,9 @@ class Undo:
         self._core = core
         self._writer = writer
 
-    def preview(self, person: Principal, client_id: str, since: datetime) -> list[Effect]:
+    def preview(self, person: Principal, client_id: str, since: datetime) -> list[UndoEffect]:
         """The very work of `revert`, rolled back, so that the two cannot disagree."""
-        effects: list[Effect] = []
+        effects: list[UndoEffect] = []
         with suppress(_RollBack), self._core.db.write() as tx:
             effects = _Reversal(self._core, self._writer, tx, person).run(client_id, since)
             raise _RollBack
@@ -69,7 +69,7 @@ class Undo:
         with self._core.db.read() as tx:
             return len(sessions_sql.shared_since(tx, person.user_id, client_id, since))
 
-    def revert(self, person: Principal, client_id: str, since: datetime) -> list[Effect]:
+    def revert(self, person: Principal, client_id: str, since: datetime) -> list[UndoEffect]:
         with self._core.db.write() as tx:
             effects = _Reversal(self._core, self._writer, tx, person).run(client_id, since)
             for id in sessions_sql.shared_since(tx, person.user_id, client_id, since):
@@ -83,10 +83,10 @@ class _Reversal:
         self._core, self._writer, self._tx, self._person = core, writer, tx, person
         self._started = changes.last(tx)
         self._before: dict[str, Memory] = {}
-        self._links: dict[tuple[frozenset[str], LinkType], Effect] = {}
-        self._kept: dict[str, Effect] = {}
+        self._links: dict[tuple[frozenset[str], LinkType], UndoEffect] = {}
+        self._kept: dict[str, UndoEffect] = {}
 
-    def run(self, client_id: str, since: datetime) -> list[Effect]:
+    def run(self, client_id: str, since: datetime) -> list[UndoEffect]:
         client = clients.get(self._tx, client_id)
         if not client or client.user_id != self._person.user_id:
             raise NotFound("There is no such client. Choose one from the list of clients.")
@@ -121,7 +121,7 @@ class _Reversal:
                 self._get(old_id)
             self._writer.revert(self._tx, self._person, memory)
         elif (current := latest(self._tx, self._person, memory)).status is Status.ACTIVE:
-            self._kept[current.id] = Effect(Result.KEPT, current)
+            self._kept[current.id] = UndoEffect(UndoResult.KEPT, current)
 
     def _reset_status(self, change: Change, memory: Memory) -> None:
         """Older versions go to and from the trash with the latest, so only its row counts."""
@@ -170,7 +170,9 @@ class _Reversal:
         if source.id != target.id and act(self._tx, self._person, link):
             key = frozenset((source.id, target.id)), link.type
             if not self._links.pop(key, None):
-                self._links[key] = Effect(Result.LINKED if adding else Result.UNLINKED, source, target)
+                self._links[key] = UndoEffect(
+                    UndoResult.LINKED if adding else UndoResult.UNLINKED, source, target
+                )
 
     def _heir(self, change: Change, memory: Memory) -> Memory:
         """Links carry over, so if there has been a new version since, that is the one to put right."""
@@ -201,19 +203,19 @@ class _Reversal:
             self._before.setdefault(id, memory)
         return memory
 
-    def _is_visible(self, effect: Effect) -> bool:
+    def _is_visible(self, effect: UndoEffect) -> bool:
         ends = [end.id for end in (effect.memory, effect.other) if end]
         return all(end.status in _CURRENT for end in memories.by_ids(self._tx, self._person, ends))
 
-    def _net_effects(self) -> list[Effect]:
+    def _net_effects(self) -> list[UndoEffect]:
         effects = []
         for now in memories.by_ids(self._tx, self._person, list(self._before)):
             was = self._before[now.id]
             if (was.status in _CURRENT) != (now.status in _CURRENT):
-                result = Result.RESTORED if now.status in _CURRENT else Result(now.status)
-                effects.append(Effect(result, now))
+                result = UndoResult.RESTORED if now.status in _CURRENT else UndoResult(now.status)
+                effects.append(UndoEffect(result, now))
             elif now.status in _CURRENT and _adjustable(was) != _adjustable(now):
-                effects.append(Effect(Result.ADJUSTED, now))
+                effects.append(UndoEffect(UndoResult.ADJUSTED, now))
         return effects
 
 

@@ -14,7 +14,7 @@ from gateway.domain.records import DEFAULT_CONFIDENCE, Link, LinkType, Memory, S
 from gateway.domain.times import Clock
 from gateway.memories.index import keywords
 from gateway.memories.sql import links, memories, redactions, versions
-from gateway.memories.sql.memories import Standing
+from gateway.memories.sql.memories import RowState
 from gateway.safety.cleaning import Clean
 from gateway.safety.drafts import CleanDraft
 
@@ -24,13 +24,13 @@ class Writer:
         self._clock = clock
 
     def place(
-        self, tx: Transaction, principal: Principal, draft: CleanDraft, standing: Standing, **detail: object
+        self, tx: Transaction, principal: Principal, draft: CleanDraft, state: RowState, **detail: object
     ) -> int:
         """Store and index one row exactly as described, and return its `seq`."""
-        seq = memories.insert(tx, draft, standing)
+        seq = memories.insert(tx, draft, state)
         keywords.add(tx, seq, draft)
         redactions.tally(tx, principal.user_id, draft.redacted)
-        changes.record(tx, principal, self._clock(), Action.ADD, standing.id, **detail)
+        changes.record(tx, principal, self._clock(), Action.ADD, state.id, **detail)
         return seq
 
     def add(
@@ -39,7 +39,7 @@ class Writer:
         """Store a memory that supersedes the active `olds`, or proposes to. Returns its id."""
         reworded = any(old.content != draft.content for old in olds)
         proposal = principal.grant.review
-        standing = Standing(
+        state = RowState(
             id=new_id(),
             user_id=principal.user_id,
             source_id=principal.client_id,
@@ -52,12 +52,12 @@ class Writer:
             uses=sum(old.uses for old in olds),
         )
         old_ids = [old.id for old in olds]
-        self.place(tx, principal, draft, standing, **({"supersedes": old_ids} if olds else {}))
+        self.place(tx, principal, draft, state, **({"supersedes": old_ids} if olds else {}))
         if proposal:
-            versions.propose(tx, standing.id, old_ids)
+            versions.propose(tx, state.id, old_ids)
         elif olds:
-            self.supersede(tx, principal, old_ids, standing.id, reworded=reworded)
-        return standing.id
+            self.supersede(tx, principal, old_ids, state.id, reworded=reworded)
+        return state.id
 
     def supersede(
         self,

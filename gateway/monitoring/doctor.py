@@ -14,7 +14,7 @@ from gateway.app import open_services
 from gateway.connect.setup import credential_for
 from gateway.domain.errors import GatewayError, NotFound, Unavailable
 from gateway.domain.principal import Brief, Grant, Principal
-from gateway.monitoring.findings import Concern, Finding, Result, examine
+from gateway.monitoring.findings import CheckResult, Concern, Finding, examine
 from gateway.monitoring.probe import probe
 from gateway.monitoring.status import has_store
 from gateway.replication.health import replica_health
@@ -36,14 +36,14 @@ def checkup(settings: Settings, user: str | None) -> Iterator[Finding]:
     yield examine("disk", partial(_disk, settings.home))
     if not has_store(settings):
         message = f"There is none in {settings.home} yet. `memory-gateway serve` makes or restores it."
-        yield Finding("store", Result.WARNING, message)
+        yield Finding("store", CheckResult.WARNING, message)
         return
     with ExitStack() as stack:
         try:
             services = stack.enter_context(open_services(settings))
             person = services.clients.person(user)
         except GatewayError as error:
-            yield Finding("store", Result.FAILED, str(error))
+            yield Finding("store", CheckResult.FAILED, str(error))
             return
         core = services.core
         yield examine("store", partial(_store, core))
@@ -56,7 +56,7 @@ def checkup(settings: Settings, user: str | None) -> Iterator[Finding]:
             yield from probe(core.address.public_url, token, oauth="oauth" in settings.auth_modes)
         else:
             message = "The gateway is not running. Start `memory-gateway serve`, then run this again."
-            yield Finding("address", Result.WARNING, message)
+            yield Finding("address", CheckResult.WARNING, message)
 
 
 def _permissions(settings: Settings) -> str:

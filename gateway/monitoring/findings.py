@@ -7,7 +7,7 @@ from enum import StrEnum
 from gateway.domain.errors import GatewayError
 
 
-class Result(StrEnum):
+class CheckResult(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -16,7 +16,7 @@ class Result(StrEnum):
 @dataclass(frozen=True)
 class Finding:
     check: str
-    result: Result
+    result: CheckResult
     message: str
     """Unless all is well, it ends with the remedy."""
 
@@ -28,6 +28,8 @@ class Concern(GatewayError):
 def examine(check: str, test: Callable[[], str]) -> Finding:
     """Run a test, which returns what it found to be well, or raises what it did not."""
     try:
-        return Finding(check, Result.OK, test())
+        return Finding(check, CheckResult.OK, test())
     except GatewayError as error:
-        return Finding(check, Result.WARNING if isinstance(error, Concern) else Result.FAILED, str(error))
+        return Finding(
+            check, CheckResult.WARNING if isinstance(error, Concern) else CheckResult.FAILED, str(error)
+        )

@@ -19,7 +19,7 @@ PREFIX = "memory_gateway_"
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
-class Outcome(StrEnum):
+class CallOutcome(StrEnum):
     OK = "ok"
     INVALID = "invalid"
     DENIED = "denied"
@@ -30,17 +30,17 @@ class Outcome(StrEnum):
     ERROR = "error"
 
     @classmethod
-    def of(cls, error: Exception) -> "Outcome":
+    def of(cls, error: Exception) -> "CallOutcome":
         return next((outcome for kind, outcome in _OUTCOMES.items() if isinstance(error, kind)), cls.ERROR)
 
 
 _OUTCOMES = {
-    Invalid: Outcome.INVALID,
-    Denied: Outcome.DENIED,
-    NotFound: Outcome.NOT_FOUND,
-    Stale: Outcome.STALE,
-    Throttled: Outcome.THROTTLED,
-    Unavailable: Outcome.UNAVAILABLE,
+    Invalid: CallOutcome.INVALID,
+    Denied: CallOutcome.DENIED,
+    NotFound: CallOutcome.NOT_FOUND,
+    Stale: CallOutcome.STALE,
+    Throttled: CallOutcome.THROTTLED,
+    Unavailable: CallOutcome.UNAVAILABLE,
 }
 
 

@@ -9,7 +9,7 @@ import httpx2
 
 from gateway.connect.remote import PING, Remote, http_client, not_a_gateway, refusal, unreachable
 from gateway.domain.errors import Denied, Unavailable
-from gateway.monitoring.findings import Concern, Finding, Result, examine
+from gateway.monitoring.findings import CheckResult, Concern, Finding, examine
 
 _SECONDS = 10
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -25,7 +25,7 @@ def probe(
 ) -> Iterator[Finding]:
     """`oauth` is None if it is not known. The token is asked for only once a gateway has answered."""
     yield (reached := examine("address", partial(_reach, base)))
-    if reached.result is Result.FAILED:
+    if reached.result is CheckResult.FAILED:
         return
     yield examine("sign-in", partial(_sign_in, base, oauth))
     yield examine("bot rules", partial(_bots, base))

@@ -59,5 +59,5 @@ def summary(services: Services, person: Principal) -> dict[str, Any]:
         "language_model": settings.language_model,
         "replica": asdict(replica) if replica else None,
         "repositories": [repository.scope for repository in services.code.repositories(person)],
-        "saving": services.telemetry.report(person).summary,
+        "saving": services.savings.report(person).summary,
     }

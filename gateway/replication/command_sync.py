@@ -13,8 +13,8 @@ from gateway.domain.times import Clock
 from gateway.replication import control, lineage
 from gateway.replication.backends.interface import Refused, locate
 from gateway.replication.manifest import NAME
-from gateway.replication.ownership import Admission
-from gateway.replication.replicator import Stream
+from gateway.replication.ownership import Ownership
+from gateway.replication.replicator import Replicator
 from gateway.replication.state import Files
 from gateway.replication.verify import verify
 from gateway.settings import Settings
@@ -24,7 +24,7 @@ _RETRY_SECONDS = 5.0
 _MOST_UNMERGED = 500
 
 
-class Guest:
+class CommandSync:
     def __init__(
         self, settings: Settings, db: SqliteDatabase, clock: Clock, notify: Callable[[str], None]
     ) -> None:
@@ -68,7 +68,7 @@ class Guest:
             return verify(self._settings, place, self._db, self._clock, sync)
 
     @contextmanager
-    def own_stream(self) -> Iterator[Stream]:
+    def own_stream(self) -> Iterator[Replicator]:
         """For a command that has the home folder to itself. The stream has just synced."""
         with self._files.turn(_TURN_SECONDS) as mine:
             if not mine:
@@ -78,7 +78,7 @@ class Guest:
 
     @contextmanager
     def connected(self) -> Iterator[Callable[[], int]]:
-        """A function that syncs, as `Stream.sync` does, through whichever process has the turn."""
+        """A function that syncs, as `Replicator.sync` does, through whichever process has the turn."""
         deadline = time.monotonic() + _TURN_SECONDS
         while True:
             with self._files.turn() as mine:
@@ -97,7 +97,7 @@ class Guest:
             time.sleep(0.05)
 
     @contextmanager
-    def _stream(self) -> Iterator[Stream]:
+    def _stream(self) -> Iterator[Replicator]:
         """The caller has `Files.turn`."""
         if not self._settings.replica_url:
             problem = (
@@ -109,14 +109,14 @@ class Guest:
                 raise Refused(state.problem)
             self._files.update(problem=problem)
             raise Unavailable(problem)
-        admission = Admission(
+        admission = Ownership(
             self._settings, locate(self._settings.replica_url, self._settings), self._notify
         )
         # Litestream runs too briefly here to merge its files, and each one slows a restore.
         if len(self._files.staged()) > _MOST_UNMERGED:
             self._files.clear_staging()
         last = self._last_change()
-        with closing(Stream(admission, self._db, self._clock)) as stream:
+        with closing(Replicator(admission, self._db, self._clock)) as stream:
             try:
                 stream.sync()
             except Unavailable as failure:

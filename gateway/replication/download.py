@@ -13,8 +13,8 @@ from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.domain.times import format_time
 from gateway.replication import litestream
-from gateway.replication.backends.interface import Place
-from gateway.replication.manifest import NAME, Record, folder_of
+from gateway.replication.backends.interface import Backend
+from gateway.replication.manifest import NAME, ReplicaManifest, folder_of
 from gateway.settings import Settings
 from gateway.system import files
 
@@ -23,7 +23,7 @@ class Damaged(Unavailable):
     """A replica or file can be read, but gives no sound store."""
 
 
-def generation_at(record: Record, at: datetime | None = None) -> str:
+def generation_at(record: ReplicaManifest, at: datetime | None = None) -> str:
     """The folder of the generation that was current at a time, or is now."""
     begun = [each for each in record.generations if at is None or each.began <= at]
     if not begun:
@@ -34,7 +34,7 @@ def generation_at(record: Record, at: datetime | None = None) -> str:
 
 def fetch(
     settings: Settings,
-    place: Place,
+    place: Backend,
     folder: str,
     target: Path,
     *,

@@ -12,9 +12,9 @@ import time
 from collections.abc import Callable
 
 from gateway.domain.errors import Unavailable
-from gateway.replication.backends.interface import Place, Refused
-from gateway.replication.lineage import Mark
-from gateway.replication.manifest import NAME, Record, Seen, look
+from gateway.replication.backends.interface import Backend, Refused
+from gateway.replication.lineage import LogPosition
+from gateway.replication.manifest import NAME, ReplicaManifest, Seen, look
 
 _RENEW_AFTER = 1 / 3
 _TRUST_FOR = 0.8
@@ -22,10 +22,10 @@ _LOOK_EVERY = 1 / 30
 
 
 def wait_until_free(
-    place: Place,
+    place: Backend,
     holder: str,
     *,
-    check: Callable[[Record], None],
+    check: Callable[[ReplicaManifest], None],
     notify: Callable[[str], None],
     standby: bool,
 ) -> Seen:
@@ -60,7 +60,7 @@ def wait_until_free(
 class Lease:
     """Taken by replacing exactly the record that was `seen`, so it fails if anything happened since."""
 
-    def __init__(self, place: Place, seen: Seen, holder: str, seconds: float) -> None:
+    def __init__(self, place: Backend, seen: Seen, holder: str, seconds: float) -> None:
         self._place = place
         self._seconds = seconds
         self._version = seen.version
@@ -118,7 +118,7 @@ class Lease:
             if "floor" in changes:
                 self.floor = record.floor
 
-    def release(self, ceiling: Mark | None) -> None:
+    def release(self, ceiling: LogPosition | None) -> None:
         try:
             self.check()
             self.write(holder=None, ceiling=ceiling)

@@ -16,14 +16,14 @@ from gateway.domain.times import Clock
 
 
 @dataclass(frozen=True)
-class Mark:
+class LogPosition:
     """One row of the change log. The log only grows, so a store with this row has all that came before."""
 
     seq: int = 0
     digest: str = ""
 
 
-def last_mark(tx: Transaction) -> Mark:
+def last_mark(tx: Transaction) -> LogPosition:
     return _mark(tx, changes.last(tx))
 
 
@@ -39,7 +39,7 @@ def marked(tx: Transaction, clock: Clock) -> Iterator[None]:
         tx.execute("INSERT INTO changes VALUES (NULL, ?, '', '', 'mark', ?, '{}')", [clock(), new_id()])
 
 
-def has_mark(tx: Transaction, mark: Mark) -> bool:
+def has_mark(tx: Transaction, mark: LogPosition) -> bool:
     return _mark(tx, mark.seq) == mark
 
 
@@ -48,9 +48,9 @@ def last_changed(tx: Transaction) -> int:
     return int(tx.value("SELECT max(at) FROM changes") or 0)
 
 
-def _mark(tx: Transaction, seq: int) -> Mark:
+def _mark(tx: Transaction, seq: int) -> LogPosition:
     row = tx.row("SELECT at, client_id, action, subject_id FROM changes WHERE seq = ?", [seq])
-    return Mark(seq, sha256(repr(row).encode()).hexdigest()[:16]) if row else Mark()
+    return LogPosition(seq, sha256(repr(row).encode()).hexdigest()[:16]) if row else LogPosition()
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from gateway.replication.backends.interface import Place, Refused
-from gateway.replication.lineage import Mark
+from gateway.replication.backends.interface import Backend, Refused
+from gateway.replication.lineage import LogPosition
 
 NAME = "replica.json"
 _DIGITS = 8
@@ -24,7 +24,7 @@ class Generation:
     began: datetime
 
 
-class Record(BaseModel):
+class ReplicaManifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: Literal[1]
@@ -32,9 +32,9 @@ class Record(BaseModel):
     generations: tuple[Generation, ...] = ()
     last_number: int = 0
     """Counts generations that were begun, so that no folder is used twice."""
-    floor: Mark = Mark()
+    floor: LogPosition = LogPosition()
     """The replica has at least this change."""
-    ceiling: Mark | None = None
+    ceiling: LogPosition | None = None
     """The replica has no change after this one. Known only once the lease is released."""
     retention: timedelta | None = None
     """The last `serve`'s. Commands follow it, since their own settings may be just the defaults."""
@@ -50,11 +50,11 @@ class Record(BaseModel):
 
 @dataclass(frozen=True)
 class Seen:
-    record: Record
+    record: ReplicaManifest
     version: str | None
 
 
-def look(place: Place) -> Seen:
+def look(place: Backend) -> Seen:
     """An empty place reads as a blank record, with no version."""
     found = place.read(NAME)
     if found is None:
@@ -63,9 +63,9 @@ def look(place: Place) -> Seen:
                 f"{place.url} holds Litestream files but no {NAME}. Choose an empty place for the replica,"
                 " or give `restore --from` the URL of the folder that holds `ltx`."
             )
-        return Seen(Record(format=1), None)
+        return Seen(ReplicaManifest(format=1), None)
     try:
-        return Seen(Record.model_validate_json(found[0]), found[1])
+        return Seen(ReplicaManifest.model_validate_json(found[0]), found[1])
     except ValidationError:
         raise Refused(
             f"{NAME} in {place.url} is damaged, or from a newer release. Upgrade this install; or point"

@@ -43,13 +43,13 @@ def replicated(
         return
 
     # These take time to import, which a command on a store with no replica should not pay.
-    from gateway.replication.command_sync import Guest
+    from gateway.replication.command_sync import CommandSync
     from gateway.replication.litestream import find_litestream
-    from gateway.replication.ownership import Admission
+    from gateway.replication.ownership import Ownership
     from gateway.replication.serving import kept, persist
 
     place = locate(settings.replica_url or str(files.state().url), settings)
-    admission = Admission(settings, place, notify, serving=serving)
+    admission = Ownership(settings, place, notify, serving=serving)
     with ExitStack() as stack:
         if serving:
             find_litestream(settings)
@@ -64,7 +64,7 @@ def replicated(
         if serving:
             stack.enter_context(kept(admission, db, clock))
         else:
-            db.replica = stack.enter_context(closing(Guest(settings, db, clock, notify)))
+            db.replica = stack.enter_context(closing(CommandSync(settings, db, clock, notify)))
         yield db
 
 
@@ -82,12 +82,12 @@ class _Bystander(NoReplica):
     def check_writable(self) -> None:
         if not self._files.has_replica():
             return
-        from gateway.replication.command_sync import Guest
+        from gateway.replication.command_sync import CommandSync
 
         with self._joining:
             if self._db.replica is self:
                 self._db.stop_checkpoints()
-                guest = Guest(self._settings, self._db, self._clock, self._notify)
+                guest = CommandSync(self._settings, self._db, self._clock, self._notify)
                 self._db.replica = self._joined.enter_context(closing(guest))
         self._db.replica.check_writable()
 

@@ -8,11 +8,11 @@ from gateway.db import meta
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Unavailable
 from gateway.replication import lineage
-from gateway.replication.backends.interface import Place, Refused
+from gateway.replication.backends.interface import Backend, Refused
 from gateway.replication.download import Damaged, checked, fetch, generation_at, install
 from gateway.replication.lease import Lease, wait_until_free
-from gateway.replication.lineage import Mark
-from gateway.replication.manifest import Record, Seen, look
+from gateway.replication.lineage import LogPosition
+from gateway.replication.manifest import ReplicaManifest, Seen, look
 from gateway.replication.state import Files
 from gateway.settings import Settings
 
@@ -20,11 +20,11 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Admission:
+class Ownership:
     """The caller has `Files.turn`. Nothing is written to the replica until every check has passed."""
 
     settings: Settings
-    place: Place
+    place: Backend
     notify: Callable[[str], None]
     serving: bool = False
 
@@ -32,7 +32,9 @@ class Admission:
     def files(self) -> Files:
         return Files(self.settings.home)
 
-    def wait(self, *, standby: bool = False, check: Callable[[Record], None] = lambda record: None) -> Seen:
+    def wait(
+        self, *, standby: bool = False, check: Callable[[ReplicaManifest], None] = lambda record: None
+    ) -> Seen:
         if not self.settings.replica_lease:
             seen = look(self.place)
             check(seen.record)
@@ -40,7 +42,7 @@ class Admission:
         holder = self.files.holder()
         return wait_until_free(self.place, holder, check=check, notify=self.notify, standby=standby)
 
-    def admit(self, db: SqliteDatabase, *, standby: bool = False) -> Seen:
+    def claim(self, db: SqliteDatabase, *, standby: bool = False) -> Seen:
         """The record to take the lease from, once it is certain that `db` has all that the replica has."""
         seen = self.wait(standby=standby, check=lambda record: self._check_record(db, record))
         record = seen.record
@@ -101,10 +103,10 @@ class Admission:
             raise Unavailable(f"{empty}. Mount it, or start `serve` to fill it.")
         self.notify(f"{empty}, so its history is gone. Filling it again.")
 
-    def _must_be_compared(self, record: Record) -> bool:
+    def _must_be_compared(self, record: ReplicaManifest) -> bool:
         return bool(record.generations) and self.files.state().supersedes not in (record.term, record.beat)
 
-    def _check_record(self, db: SqliteDatabase, record: Record) -> None:
+    def _check_record(self, db: SqliteDatabase, record: ReplicaManifest) -> None:
         if not self._must_be_compared(record):
             return
         with db.read() as tx:
@@ -116,7 +118,7 @@ class Admission:
             )
         self._require(db, record.floor)
 
-    def _check_content(self, db: SqliteDatabase, record: Record) -> None:
+    def _check_content(self, db: SqliteDatabase, record: ReplicaManifest) -> None:
         """The last holder died, so the replica may have more than its record says."""
         with self.files.scratch() as scratch:
             try:
@@ -133,7 +135,7 @@ class Admission:
                 return
         self._require(db, mark)
 
-    def _require(self, db: SqliteDatabase, mark: Mark) -> None:
+    def _require(self, db: SqliteDatabase, mark: LogPosition) -> None:
         if not _has(db, mark):
             raise Refused(
                 f"This store is older than its replica {self.place.url}, which has changes that it lacks."
@@ -142,6 +144,6 @@ class Admission:
             )
 
 
-def _has(db: SqliteDatabase, mark: Mark) -> bool:
+def _has(db: SqliteDatabase, mark: LogPosition) -> bool:
     with db.read() as tx:
         return lineage.has_mark(tx, mark)

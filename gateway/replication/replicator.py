@@ -13,8 +13,8 @@ from gateway.replication.backends.interface import Refused
 from gateway.replication.lease import Lease
 from gateway.replication.litestream import Litestream, can_resume, find_litestream
 from gateway.replication.manifest import NAME, Generation, folder_of, number_of
-from gateway.replication.ownership import Admission
-from gateway.replication.state import Verdict
+from gateway.replication.ownership import Ownership
+from gateway.replication.state import Verification
 from gateway.system import files
 from gateway.system.home import Home
 
@@ -23,11 +23,11 @@ _SYNC_SECONDS = 30
 _SLOWEST_BYTES_A_SECOND = 100_000
 
 
-class Stream:
+class Replicator:
     """The caller has `Files.turn`, and calls `sync` from one thread at a time."""
 
-    def __init__(self, admission: Admission, db: SqliteDatabase, clock: Clock) -> None:
-        self._admission = admission
+    def __init__(self, admission: Ownership, db: SqliteDatabase, clock: Clock) -> None:
+        self._ownership = admission
         self._settings, self._place, self._files = admission.settings, admission.place, admission.files
         self._db = db
         self._clock = clock
@@ -55,8 +55,8 @@ class Stream:
         if self._lease:
             return self._lease
         find_litestream(self._settings)
-        seen = self._admission.admit(self._db, standby=standby)
-        lease = self._lease = self._admission.take(seen)
+        seen = self._ownership.claim(self._db, standby=standby)
+        lease = self._lease = self._ownership.take(seen)
         lease.keep(on_failure=self._halt)
         if self.known and seen.record.beat == self._state.released:
             self._generation = self._state.generation
@@ -179,16 +179,16 @@ class Stream:
         verdict = self._files.verdict()
         return bool(verdict.problem) and verdict.generation == self._generation
 
-    def _publish(self, lease: Lease, mark: lineage.Mark) -> None:
+    def _publish(self, lease: Lease, mark: lineage.LogPosition) -> None:
         with self._db.read() as tx:
             store_id = meta.store_id(tx)
         generation = Generation(lease.record.last_number, self._clock())
         with self._naming:
             lease.write(store_id=store_id, generations=(*lease.record.generations, generation), floor=mark)
         if not self.known:
-            self._files.save_verdict(Verdict())
+            self._files.save_verdict(Verification())
             key = self._settings.key_file or Home(self._settings.home).key
-            self._admission.notify(
+            self._ownership.notify(
                 f"Replicating to {self._place.url}. A dead disk takes the home folder with it, so keep these"
                 f" off this machine: that URL, any keys to it, your settings, and the key file {key}."
             )

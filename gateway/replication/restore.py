@@ -17,11 +17,11 @@ from gateway.domain.errors import Invalid, NotFound, Unavailable
 from gateway.domain.times import Clock
 from gateway.memories.sql import memories
 from gateway.replication import backups, lineage
-from gateway.replication.backends.interface import Place, Refused, locate
-from gateway.replication.command_sync import Guest
+from gateway.replication.backends.interface import Backend, Refused, locate
+from gateway.replication.command_sync import CommandSync
 from gateway.replication.download import Damaged, checked, fetch, generation_at, install
-from gateway.replication.manifest import Record, look
-from gateway.replication.ownership import Admission
+from gateway.replication.manifest import ReplicaManifest, look
+from gateway.replication.ownership import Ownership
 from gateway.replication.state import Files
 from gateway.settings import Settings
 from gateway.system.home import Home
@@ -80,7 +80,7 @@ class Restorer:
         return self._restore(download, f"The store in {place.url}", origin, latest=latest)
 
     def _restore(
-        self, obtain: Callable[[Path], None], name: str, origin: Place | None, *, latest: bool
+        self, obtain: Callable[[Path], None], name: str, origin: Backend | None, *, latest: bool
     ) -> Restored:
         """`origin` is the replica that knows the store's present state. `latest`: it is what is restored."""
         self._home.create()
@@ -103,11 +103,11 @@ class Restorer:
                 restored.replicated = self._replicate()
         return restored
 
-    def _record_of(self, origin: Place | None) -> Record | None:
+    def _record_of(self, origin: Backend | None) -> ReplicaManifest | None:
         """None if the replica is out of reach. One that a running gateway writes to is refused."""
         try:
             if origin and origin is self._replica:
-                return Admission(self._settings, origin, self._notify).wait().record
+                return Ownership(self._settings, origin, self._notify).wait().record
             return look(origin).record if origin else None
         except Refused:
             raise
@@ -115,7 +115,13 @@ class Restorer:
             return None
 
     def _reconcile(
-        self, db: SqliteDatabase, origin: Place | None, record: Record | None, scratch: Path, *, latest: bool
+        self,
+        db: SqliteDatabase,
+        origin: Backend | None,
+        record: ReplicaManifest | None,
+        scratch: Path,
+        *,
+        latest: bool,
     ) -> Restored:
         """Bring the restored store's credentials up to date, from the current store and the replica."""
         restored = Restored()
@@ -155,7 +161,7 @@ class Restorer:
     def _replicate(self) -> bool:
         with closing(SqliteDatabase(self._home.store, checkpoints=False)) as db:
             try:
-                with Guest(self._settings, db, self._clock, self._notify).connected():
+                with CommandSync(self._settings, db, self._clock, self._notify).connected():
                     return True
             except Unavailable as failure:
                 self._notify(str(failure))

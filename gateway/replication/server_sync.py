@@ -11,7 +11,7 @@ from gateway.domain.times import Clock
 from gateway.replication import lineage
 from gateway.replication.backends.interface import Refused
 from gateway.replication.control import too_slow
-from gateway.replication.replicator import Stream
+from gateway.replication.replicator import Replicator
 from gateway.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -20,10 +20,10 @@ _IDLE_SECONDS = 1.0
 _FIRST_RETRY, _LONGEST_RETRY = 0.1, 2.0
 
 
-class Keeper:
+class ServerSync:
     """Each commit takes a ticket. A sync serves all the tickets that were taken before it began."""
 
-    def __init__(self, stream: Stream, settings: Settings, clock: Clock) -> None:
+    def __init__(self, stream: Replicator, settings: Settings, clock: Clock) -> None:
         self._stream = stream
         self._clock = clock
         self._waits = settings.replica_mode == "sync"

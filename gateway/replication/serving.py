@@ -10,11 +10,11 @@ from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Unavailable
 from gateway.domain.times import Clock
 from gateway.replication.backends.interface import Refused
-from gateway.replication.command_sync import Guest
+from gateway.replication.command_sync import CommandSync
 from gateway.replication.download import Damaged
-from gateway.replication.ownership import Admission
-from gateway.replication.replicator import Stream
-from gateway.replication.server_sync import Keeper
+from gateway.replication.ownership import Ownership
+from gateway.replication.replicator import Replicator
+from gateway.replication.server_sync import ServerSync
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +24,10 @@ _DRILL_AFTER_FAILURE = timedelta(hours=1)
 
 
 @contextmanager
-def kept(admission: Admission, db: SqliteDatabase, clock: Clock) -> Iterator[None]:
+def kept(admission: Ownership, db: SqliteDatabase, clock: Clock) -> Iterator[None]:
     """Replicate for as long as the block runs. The caller has `Files.turn`."""
-    with closing(Stream(admission, db, clock)) as stream:
-        keeper = db.replica = Keeper(stream, admission.settings, clock)
+    with closing(Replicator(admission, db, clock)) as stream:
+        keeper = db.replica = ServerSync(stream, admission.settings, clock)
         keeper.start(_first_sync(stream, admission))
         stopping = threading.Event()
         drills = threading.Thread(
@@ -53,7 +53,7 @@ def persist(step: Callable[[], None], tries: int = _TRIES) -> None:
                 raise
 
 
-def _first_sync(stream: Stream, admission: Admission) -> Unavailable | None:
+def _first_sync(stream: Replicator, admission: Ownership) -> Unavailable | None:
     """An outage does not keep a gateway from starting. A replica that has never worked, or is lost, does."""
 
     def connect() -> None:
@@ -73,7 +73,7 @@ def _first_sync(stream: Stream, admission: Admission) -> Unavailable | None:
 
 
 def _drill(
-    admission: Admission, stream: Stream, db: SqliteDatabase, clock: Clock, stopping: threading.Event
+    admission: Ownership, stream: Replicator, db: SqliteDatabase, clock: Clock, stopping: threading.Event
 ) -> None:
     settings = admission.settings
     interval = max(settings.replica_verify_interval, timedelta(seconds=1))
@@ -85,7 +85,7 @@ def _drill(
         if not due or db.replica.behind:
             continue
         try:
-            Guest(settings, db, clock, admission.notify).verify()
+            CommandSync(settings, db, clock, admission.notify).verify()
             stream.prune()
         except Exception as failure:
             if not stopping.is_set():

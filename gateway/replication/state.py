@@ -21,7 +21,7 @@ Model = TypeVar("Model", bound=BaseModel)
 _LONGEST_DOWNLOAD = 3600
 
 
-class State(BaseModel):
+class ReplicaState(BaseModel):
     """Written only by the process that has `Files.turn`."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -51,7 +51,7 @@ class State(BaseModel):
         return not self.problem and time.time() < (self.valid_until or 0)
 
 
-class Verdict(BaseModel):
+class Verification(BaseModel):
     """The outcome of the last comparison of replica and store."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -70,21 +70,21 @@ class Files:
         self.staging = self.folder / "litestream"
         """Litestream's own files, which hold copies of recent pages."""
 
-    def state(self) -> State:
-        return self._read("state.json", State)
+    def state(self) -> ReplicaState:
+        return self._read("state.json", ReplicaState)
 
     def has_replica(self) -> bool:
         return self.folder.exists() and bool(self.state().url)
 
-    def update(self, **changes: object) -> State:
+    def update(self, **changes: object) -> ReplicaState:
         state = self.state().model_copy(update=changes)
         self._write("state.json", state.model_dump_json(indent=1))
         return state
 
-    def verdict(self) -> Verdict:
-        return self._read("verified.json", Verdict)
+    def verdict(self) -> Verification:
+        return self._read("verified.json", Verification)
 
-    def save_verdict(self, verdict: Verdict) -> None:
+    def save_verdict(self, verdict: Verification) -> None:
         self._write("verified.json", verdict.model_dump_json(indent=1))
 
     def holder(self) -> str:

@@ -9,15 +9,15 @@ from gateway.domain.errors import Unavailable
 from gateway.domain.times import Clock, format_time
 from gateway.memories.sql import memories
 from gateway.replication import lineage
-from gateway.replication.backends.interface import Place
+from gateway.replication.backends.interface import Backend
 from gateway.replication.download import Damaged, checked, fetch, generation_at
 from gateway.replication.manifest import look, number_of
-from gateway.replication.state import Files, Verdict
+from gateway.replication.state import Files, Verification
 from gateway.settings import Settings
 
 
 def verify(
-    settings: Settings, place: Place, db: SqliteDatabase, clock: Clock, sync: Callable[[], int]
+    settings: Settings, place: Backend, db: SqliteDatabase, clock: Clock, sync: Callable[[], int]
 ) -> int:
     """Give the number of memories compared, or raise `Damaged`. Either outcome is kept for `Health`."""
     files = Files(settings.home)
@@ -43,7 +43,7 @@ def verify(
             failed = {"problem": problem, "generation": number_of(folder)}
             files.save_verdict(files.verdict().model_copy(update=failed))
             raise Damaged(problem) from None
-        files.save_verdict(Verdict(passed_at=clock()))
+        files.save_verdict(Verification(passed_at=clock()))
     return count
 
 
@@ -53,11 +53,11 @@ def _check_store(db: SqliteDatabase, files: Files) -> None:
         if db.problems():
             raise Unavailable("The store is damaged. Stop `serve`, and run `memory-gateway restore`.")
     except Unavailable as failure:
-        files.save_verdict(Verdict(passed_at=files.verdict().passed_at, problem=str(failure)))
+        files.save_verdict(Verification(passed_at=files.verdict().passed_at, problem=str(failure)))
         raise
 
 
-def _compare(copy: SqliteDatabase, ours: dict[str, str], place: Place) -> int:
+def _compare(copy: SqliteDatabase, ours: dict[str, str], place: Backend) -> int:
     with lineage.frozen(copy.path) as digests:
         theirs = digests()
     if differing := sorted({table for table, _ in ours.items() ^ theirs.items()}):

@@ -35,7 +35,7 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class Meaning:
+class QueryVector:
     vector: Floats
     embedder: Embedder
 
@@ -46,7 +46,7 @@ def by_words(corpus: Corpus, text: str, now: datetime, count: int) -> Ranking:
 
 
 def by_meaning(
-    corpus: Corpus, text: str, meaning: Meaning, now: datetime, count: int, *, with_words: bool
+    corpus: Corpus, text: str, meaning: QueryVector, now: datetime, count: int, *, with_words: bool
 ) -> Ranking:
     period = named_period(text, now)
     words = _Words(corpus, text, period)
@@ -152,7 +152,7 @@ def _closeness(query: Floats, vectors: Floats) -> Floats:
     return closeness
 
 
-def _floor(text: str, meaning: Meaning, *, words_found: bool) -> float:
+def _floor(text: str, meaning: QueryVector, *, words_found: bool) -> float:
     """Gibberish is fairly near to everything, so a query that may be gibberish must beat random letters."""
     embedder = meaning.embedder
     if words_found or is_prose(text) or embedder.knows(text):

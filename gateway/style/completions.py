@@ -13,7 +13,7 @@ from gateway.safety.cleaning import Clean
 from gateway.safety.drafts import clean_continuations
 from gateway.style import sql
 from gateway.style.profile import LanguageProfile, language_name, measure
-from gateway.style.samples import Outcome
+from gateway.style.samples import CompletionOutcome
 
 # Recent samples only, so that the profile follows a change of habit.
 _PROFILE_SAMPLES = 500
@@ -23,7 +23,7 @@ _PROFILE_LANGUAGES = 12
 
 @dataclass(frozen=True)
 class Logged:
-    outcome: Outcome
+    outcome: CompletionOutcome
     language: str
     redacted: list[str]
 
@@ -48,7 +48,7 @@ class Profile:
         return reply(data_block("developer-profile", "\n".join(self.lines())))
 
 
-class Style:
+class Completions:
     def __init__(self, core: Core) -> None:
         self._core = core
 
@@ -57,7 +57,7 @@ class Style:
         principal: Principal,
         prompt: str,
         completion: str,
-        outcome: Outcome,
+        outcome: CompletionOutcome,
         correction: str | None = None,
         language: str | None = None,
     ) -> Logged:
@@ -96,12 +96,12 @@ class Style:
         return self._core.cleaner.clean(language_name(given, code[:_PROFILE_CHARACTERS]))
 
 
-def _check(prompt: str, completion: str, outcome: Outcome, correction: str | None) -> None:
+def _check(prompt: str, completion: str, outcome: CompletionOutcome, correction: str | None) -> None:
     for name, text in (("prompt", prompt), ("completion", completion), ("correction", correction or "")):
         limits.check_size(name, text, limits.CONTENT_BYTES)
-    if outcome is Outcome.CORRECTED and not correction:
+    if outcome is CompletionOutcome.CORRECTED and not correction:
         raise Invalid("outcome is corrected, but there is no correction. Give the code that the user kept.")
-    if outcome is not Outcome.CORRECTED and correction:
+    if outcome is not CompletionOutcome.CORRECTED and correction:
         raise Invalid(
             "A correction goes with the outcome corrected. Change outcome, or leave correction out."
         )

@@ -36,7 +36,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Standing:
+class TrainingStatus:
     """Where one user's adapter stands."""
 
     samples: int

@@ -15,7 +15,7 @@ _TOO_SHORT_TO_JUDGE = 8
 _CHANCE = 0.1
 
 
-class Outcome(StrEnum):
+class CompletionOutcome(StrEnum):
     ACCEPTED = "accepted"
     CORRECTED = "corrected"
     REJECTED = "rejected"

@@ -9,7 +9,7 @@ from gateway.db.database import Transaction, as_json, marks, moment
 from gateway.domain.principal import Principal
 from gateway.safety.cleaning import Clean
 from gateway.style.runs import Run, RunStatus
-from gateway.style.samples import Outcome, Sample
+from gateway.style.samples import CompletionOutcome, Sample
 
 ADAPTERS_KEPT = 2
 
@@ -19,7 +19,7 @@ _RUN = "id, started, status, base_model, through, trained_on, held_out, baseline
 
 @dataclass(frozen=True)
 class Completion:
-    outcome: Outcome
+    outcome: CompletionOutcome
     language: Clean
     prompt: Clean
     completion: Clean
@@ -44,7 +44,7 @@ def outcomes(tx: Transaction, principal: Principal, since: datetime | None = Non
     counted: dict[str, int] = dict(
         tx.rows(f"{sql} AND at >= ? GROUP BY outcome", [principal.user_id, *within, since or 0])
     )
-    return {outcome.value: counted.get(outcome, 0) for outcome in Outcome}
+    return {outcome.value: counted.get(outcome, 0) for outcome in CompletionOutcome}
 
 
 def recent_code(tx: Transaction, principal: Principal, limit: int, length: int) -> list[tuple[str, str, str]]:

@@ -18,7 +18,7 @@ from gateway.domain.principal import Principal
 from gateway.domain.records import new_id
 from gateway.runtime.core import Core
 from gateway.style import sql
-from gateway.style.runs import Run, RunStatus, Standing, beats
+from gateway.style.runs import Run, RunStatus, TrainingStatus, beats
 from gateway.style.samples import Sample, split
 from gateway.system import extras
 
@@ -44,7 +44,7 @@ class Training:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def standing(self, principal: Principal) -> Standing:
+    def status(self, principal: Principal) -> TrainingStatus:
         principal.require_code_context()
         if principal.grant.scopes:
             raise Denied("The adapter learns from every scope. Use a client that is not limited to some.")
@@ -56,7 +56,9 @@ class Training:
             new = sql.count_samples(tx, principal.user_id, after=next((run.through for run in judged), 0))
         promoted = (run for run in runs if run.status is RunStatus.PROMOTED)
         active, previous = next(promoted, None), next(promoted, None)
-        return Standing(samples, new, self._shut_gate(samples, new), active, previous, runs[:_RUNS_SHOWN])
+        return TrainingStatus(
+            samples, new, self._shut_gate(samples, new), active, previous, runs[:_RUNS_SHOWN]
+        )
 
     def train(
         self,
@@ -67,13 +69,13 @@ class Training:
     ) -> Run:
         """`force` opens the gates on the number of samples, and never the one on promotion."""
         principal.require_person()
-        standing = self.standing(principal)
+        standing = self.status(principal)
         if standing.waiting_for and not force:
             raise Invalid(f"Training needs {standing.waiting_for}. Log more completions, or add --force.")
         with self._lock(principal) as mine:
             if not mine:
                 raise Unavailable("Another `style train` is running for this user. Wait for it to end.")
-            active = self.standing(principal).active
+            active = self.status(principal).active
             with self._core.db.read() as tx:
                 samples, through = sql.samples(tx, principal.user_id)
             training, held_out = split(samples)
@@ -95,7 +97,7 @@ class Training:
 
     def evaluate(self, principal: Principal) -> Evaluation:
         principal.require_person()
-        standing = self.standing(principal)
+        standing = self.status(principal)
         with self._core.db.read() as tx:
             held_out = split(sql.samples(tx, principal.user_id)[0])[1]
         if not held_out:
@@ -180,7 +182,7 @@ class Training:
 
     def _active(self, principal: Principal) -> Run:
         principal.require_person()
-        if run := self.standing(principal).active:
+        if run := self.status(principal).active:
             return run
         raise NotFound(
             "No adapter has been promoted yet. Log completions, then run `memory-gateway style train`."

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from gateway.domain.errors import Denied, Invalid
 from gateway.domain.records import DEFAULT_CONFIDENCE, Draft, LinkType, Status
-from gateway.learning.guides.records import Outcome, Record
-from gateway.learning.sessions.records import Verdict
+from gateway.learning.guides.records import TaskOutcome, TrackRecord
+from gateway.learning.sessions.records import AttemptOutcome
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class Entry:
     confidence: float = DEFAULT_CONFIDENCE
     uses: int = 0
     last_used: datetime | None = None
-    outcomes: Record | None = None
+    outcomes: TrackRecord | None = None
     proposes: tuple[str, ...] = ()
     """The keys of what it will supersede once approved."""
 
@@ -53,7 +53,7 @@ class Relation:
 @dataclass(frozen=True, kw_only=True)
 class AttemptEntry:
     approach: str
-    outcome: Verdict
+    outcome: AttemptOutcome
     id: str | None = None
     reason: str | None = None
     created: datetime | None = None
@@ -70,7 +70,7 @@ class SessionEntry:
     task: str | None = None
     active: datetime | None = None
     ended: datetime | None = None
-    outcome: Outcome | None = None
+    outcome: TaskOutcome | None = None
     unreviewed: bool = False
     attempts: tuple[AttemptEntry, ...] = ()
 

@@ -6,7 +6,7 @@ from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
 from gateway.learning.guides import sql as guides_sql
-from gateway.learning.guides.records import Record
+from gateway.learning.guides.records import TrackRecord
 from gateway.learning.sessions import sql as sessions_sql
 from gateway.learning.sessions.records import Session
 from gateway.memories.sql import memories, versions
@@ -39,7 +39,7 @@ class Exporter:
             )
 
 
-def _entry(tx: Transaction, memory: Memory, outcomes: Record | None) -> Entry:
+def _entry(tx: Transaction, memory: Memory, outcomes: TrackRecord | None) -> Entry:
     return Entry(
         draft=replace(memory.draft(), occurred_at=memory.occurred_at),
         key=memory.id,

@@ -20,7 +20,7 @@ from gateway.domain.text import essence
 from gateway.learning.guides import sql as guides_sql
 from gateway.memories.sql import memories, versions
 from gateway.memories.sql.links import SYMMETRIC
-from gateway.memories.sql.memories import Standing
+from gateway.memories.sql.memories import RowState
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.safety.cleaning import Clean
@@ -40,7 +40,7 @@ Progress = Callable[[int, int], None]
 
 
 @dataclass
-class Report:
+class ImportReport:
     format: str
     dry_run: bool
     added: int = 0
@@ -66,10 +66,10 @@ class Importer:
         scope: str | None = None,
         dry_run: bool = False,
         progress: Progress = lambda done, total: None,
-    ) -> Report:
+    ) -> ImportReport:
         """With `scope`, everything goes under it. `progress` is called after each commit."""
         person.require_person()
-        report = Report(bundle.format, dry_run, problems=list(bundle.problems), notes=bundle.notes)
+        report = ImportReport(bundle.format, dry_run, problems=list(bundle.problems), notes=bundle.notes)
         run = _Run(self._core, self._writer, person, report, self._core.scope(scope or GLOBAL))
         total = len(bundle.entries) + len(bundle.relations) + len(bundle.sessions)
         for done in self._in_turns(run.steps(bundle), dry_run):
@@ -94,7 +94,9 @@ class Importer:
 
 
 class _Run:
-    def __init__(self, core: Core, writer: Writer, person: Principal, report: Report, scope: str) -> None:
+    def __init__(
+        self, core: Core, writer: Writer, person: Principal, report: ImportReport, scope: str
+    ) -> None:
         self._core, self._writer, self._person = core, writer, person
         self._report, self._under = report, scope
         self._arrived: dict[str, tuple[str, Entry]] = {}
@@ -186,9 +188,9 @@ class _Run:
         if twin.status is Status.ACTIVE and set(draft.tags) - set(twin.tags) and not self._report.dry_run:
             self._writer.retag(tx, self._person, twin, clean_tags(self._core.cleaner, twin.tags + draft.tags))
 
-    def _standing(self, id: str, entry: Entry, origin: Clean | None) -> Standing:
+    def _standing(self, id: str, entry: Entry, origin: Clean | None) -> RowState:
         status = entry.status or Status.ACTIVE
-        return Standing(
+        return RowState(
             id=id,
             user_id=self._person.user_id,
             source_id=self._person.client_id,

@@ -7,8 +7,8 @@ from typing import Any
 from gateway.domain.errors import Invalid
 from gateway.domain.records import DEFAULT_CONFIDENCE, Draft, LinkType, MemoryType, Status
 from gateway.domain.times import format_time
-from gateway.learning.guides.records import Outcome, Record
-from gateway.learning.sessions.records import Verdict
+from gateway.learning.guides.records import TaskOutcome, TrackRecord
+from gateway.learning.sessions.records import AttemptOutcome
 from gateway.transfer.bundle import AttemptEntry, Bundle, Entry, Relation, SessionEntry, noting
 from gateway.transfer.fields import Fields, ulid
 from gateway.transfer.scanning import Scan
@@ -89,7 +89,7 @@ def _memory_record(entry: Entry) -> dict[str, Any]:
 
 def _entry(fields: Fields, where: str) -> Entry:
     key, outcomes = fields.word("id"), fields.inner("outcomes")
-    record = Record(*(outcomes.count(name) for name in ("successes", "partials", "failures")))
+    record = TrackRecord(*(outcomes.count(name) for name in ("successes", "partials", "failures")))
     return Entry(
         where=where,
         key=key and _key(key),
@@ -161,7 +161,7 @@ def _session(fields: Fields, where: str) -> SessionEntry:
         started=fields.required_time("started"),
         active=fields.time("active"),
         ended=fields.time("ended"),
-        outcome=fields.choice(Outcome, "outcome"),
+        outcome=fields.choice(TaskOutcome, "outcome"),
         unreviewed=fields.flag("unreviewed"),
         attempts=tuple(_attempt(Fields(item)) for item in fields.items("attempts")),
     )
@@ -171,7 +171,7 @@ def _attempt(fields: Fields) -> AttemptEntry:
     return AttemptEntry(
         id=ulid(fields.word("id")),
         approach=fields.required("approach"),
-        outcome=fields.choice(Verdict, "outcome") or Verdict.PARTIAL,
+        outcome=fields.choice(AttemptOutcome, "outcome") or AttemptOutcome.PARTIAL,
         reason=fields.text("reason"),
         created=fields.time("created"),
     )

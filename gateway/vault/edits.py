@@ -13,7 +13,7 @@ from gateway.memories import editing as remembering
 from gateway.memories.curation import Curation
 from gateway.memories.lookup import find, latest
 from gateway.memories.sql import memories, redactions
-from gateway.memories.sql.memories import Standing
+from gateway.memories.sql.memories import RowState
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.safety.drafts import CleanDraft, clean_draft
@@ -22,7 +22,7 @@ from gateway.transfer.fields import ulid
 from gateway.transfer.imported_records import attach, clean_origin, free_id, twins
 from gateway.transfer.markdown.pages import LIVE, Page, as_texts, body_of
 from gateway.transfer.vocabulary import relation
-from gateway.vault.protocol import Edit, Receipt, Relink, Result
+from gateway.vault.protocol import EditResult, PageEdit, Receipt, Relink
 
 _RACES = 5
 
@@ -36,7 +36,7 @@ class VaultEdits:
         self._memories = memories
         self._curation = curation
 
-    def apply(self, principal: Principal, edit: Edit) -> Receipt:
+    def apply(self, principal: Principal, edit: PageEdit) -> Receipt:
         if not edit.after:
             return self._delete(principal, edit.before.id if edit.before else None)
         draft = clean_draft(self._core.cleaner, edit.after.draft(), principal.grant.default_scope)
@@ -79,13 +79,15 @@ class VaultEdits:
         with self._core.db.write(wait=False) as tx:
             memory = memories.get(tx, principal, ulid(id) or "")
             if not memory or memory.status is Status.TRASHED:
-                return Receipt(Result.UNCHANGED)
+                return Receipt(EditResult.UNCHANGED)
             if memory.status is Status.SUPERSEDED:
-                return Receipt(Result.KEPT)
+                return Receipt(EditResult.KEPT)
             self._writer.trash(tx, principal, memory.id)
-        return Receipt(Result.TRASHED)
+        return Receipt(EditResult.TRASHED)
 
-    def _save(self, principal: Principal, edit: Edit, after: Page, draft: CleanDraft) -> tuple[Result, str]:
+    def _save(
+        self, principal: Principal, edit: PageEdit, after: Page, draft: CleanDraft
+    ) -> tuple[EditResult, str]:
         """The result, and the id of the memory that the file now is."""
         seen = _seen(after, draft)
         with self._core.db.read() as tx:
@@ -95,28 +97,28 @@ class VaultEdits:
                 stored = next((one for one in same if one.status is after.status), None)
             head = stored and latest(tx, principal, stored)
         if not stored or not head or edit.distinct:
-            return Result.ADDED, self._add(principal, draft, after)
+            return EditResult.ADDED, self._add(principal, draft, after)
         before = edit.before if edit.before and edit.before.id == stored.id else _presumed(stored, seen)
         reworded = seen.abridged().content != before.content
         is_history = stored.superseded_by and before.status not in LIVE
         if not reworded and (is_history or head.status is Status.SUPERSEDED):
-            return Result.UNCHANGED, stored.id
+            return EditResult.UNCHANGED, stored.id
         if reworded and not _says(head, seen):
             behind = page_of(head).abridged().content != before.content
             if is_history or behind or head.status is Status.SUPERSEDED:
-                return Result.CONFLICT, self._keep_both(principal, draft, head)
+                return EditResult.CONFLICT, self._keep_both(principal, draft, head)
         if is_history or head.status is Status.SUPERSEDED:
-            return Result.UNCHANGED, stored.id
+            return EditResult.UNCHANGED, stored.id
         return self._merge(principal, before, seen, head, draft)
 
     def _merge(
         self, principal: Principal, before: Page, seen: Page, head: Memory, draft: CleanDraft
-    ) -> tuple[Result, str]:
+    ) -> tuple[EditResult, str]:
         start, edit = head, _difference(before, seen, head)
         changed = edit != remembering.Edit()
         if head.status is Status.TRASHED:
             if not changed and before.status is not Status.TRASHED:
-                return Result.UNCHANGED, head.id
+                return EditResult.UNCHANGED, head.id
             head = self._memories.forget(principal, head.id, undo=True)
         if head.status is Status.PENDING and (before.status, seen.status) == (Status.PENDING, Status.ACTIVE):
             head = self._curation.approve(principal, head.id)
@@ -130,8 +132,8 @@ class VaultEdits:
         if seen.pinned != before.pinned and principal.person and head.status is Status.ACTIVE:
             head = head if seen.pinned and unseen else self._curation.pin(principal, head.id, seen.pinned)
         if seen.status is Status.TRASHED and before.status is not Status.TRASHED:
-            return Result.TRASHED, self._memories.forget(principal, head.id).id
-        return Result.UNCHANGED if head is start else Result.UPDATED, head.id
+            return EditResult.TRASHED, self._memories.forget(principal, head.id).id
+        return EditResult.UNCHANGED if head is start else EditResult.UPDATED, head.id
 
     def _add(self, principal: Principal, draft: CleanDraft, page: Page) -> str:
         """Only a person vouches for an id, a source or a pin."""
@@ -141,7 +143,7 @@ class VaultEdits:
         status = Status.PENDING if principal.grant.review else page.status
         origin = clean_origin(self._core.cleaner, page.source, []) if person else None
         with self._core.db.write(wait=False) as tx:
-            standing = Standing(
+            standing = RowState(
                 id=free_id(tx, "memories", ulid(page.id) if person else None),
                 user_id=principal.user_id,
                 source_id=principal.client_id,

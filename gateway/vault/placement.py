@@ -7,13 +7,15 @@ from gateway.domain.scopes import parse_scope
 from gateway.transfer.markdown import names
 from gateway.transfer.markdown.names import Stems
 from gateway.transfer.markdown.pages import LIVE, Page
-from gateway.vault.state import State, Tracked
+from gateway.vault.state import SyncState, Tracked
 
 
-class Placing:
+class Placement:
     """`paths` are the files outside the trash, and `trashed` those in it."""
 
-    def __init__(self, state: State, pages: Mapping[str, Page], paths: Iterable[str], trashed: Iterable[str]):
+    def __init__(
+        self, state: SyncState, pages: Mapping[str, Page], paths: Iterable[str], trashed: Iterable[str]
+    ):
         self._files, self._pages = state.files, pages
         self._stems, self._trashed_stems = Stems(), Stems()
         self._folders: dict[str, str] = {}

@@ -27,7 +27,7 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Edit:
+class PageEdit:
     before: Page | None
     """The file when it was last in step, abridged. None for one that is new here."""
     after: Page | None
@@ -36,7 +36,7 @@ class Edit:
     """Make a new memory, even if one has the same text."""
 
 
-class Result(StrEnum):
+class EditResult(StrEnum):
     ADDED = "added"
     UPDATED = "updated"
     CONFLICT = "conflict"
@@ -49,7 +49,7 @@ class Result(StrEnum):
 
 @dataclass(frozen=True)
 class Receipt:
-    result: Result
+    result: EditResult
     seen: Page | None = None
     """The file as the store took it, redacted and abridged, with the id of the memory that it now is."""
     redacted: tuple[str, ...] = ()
@@ -77,7 +77,7 @@ class Gateway(Protocol):
     def pages(self, ids: Sequence[str]) -> list[Page]:
         """Those that exist and may be read."""
 
-    def edit(self, edits: Sequence[Edit]) -> list[Receipt]: ...
+    def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]: ...
 
     def relink(self, links: Sequence[Relink]) -> list[str | None]:
         """For each, why it was refused, or None."""

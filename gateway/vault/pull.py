@@ -8,19 +8,21 @@ from gateway.domain.errors import Invalid
 from gateway.domain.records import Status
 from gateway.transfer.bundle import Problem
 from gateway.transfer.markdown import names
-from gateway.transfer.markdown.folder import Folder, Overtaken
+from gateway.transfer.markdown.folder import NotesFolder, Overtaken
 from gateway.transfer.markdown.pages import LIVE, Page, digest, read_note
 from gateway.transfer.markdown.wikilinks import Targets
 from gateway.transfer.markdown.writing import Original, write_page
-from gateway.vault.placement import Placing, latest
+from gateway.vault.placement import Placement, latest
 from gateway.vault.protocol import BATCH, Gateway, Index
-from gateway.vault.report import Report
-from gateway.vault.scan import Survey
-from gateway.vault.state import FileLink, State, Tracked
+from gateway.vault.report import SyncReport
+from gateway.vault.scan import FolderScan
+from gateway.vault.state import FileLink, SyncState, Tracked
 
 
 class Pull:
-    def __init__(self, folder: Folder, gateway: Gateway, state: State, found: Survey, report: Report) -> None:
+    def __init__(
+        self, folder: NotesFolder, gateway: Gateway, state: SyncState, found: FolderScan, report: SyncReport
+    ) -> None:
         self._folder, self._gateway, self._state = folder, gateway, state
         self._found, self._report = found, report
         self._pages: dict[str, Page] = {}
@@ -40,7 +42,7 @@ class Pull:
                 files[id].revision = index.revisions.get(id)
         has_trash = self._pages and (self._folder.root / names.TRASH).is_dir()
         trashed = [file.path for file in self._folder.files([], names.TRASH)] if has_trash else []
-        placing = Placing(self._state, self._pages, self._found.paths, trashed)
+        placing = Placement(self._state, self._pages, self._found.paths, trashed)
         self._retire([id for id in files if id not in index.revisions and id not in self._pages], placing)
         targets = self._targets(placing)
         paths = placing.paths | self._mislinked(targets)
@@ -91,7 +93,7 @@ class Pull:
         dismissed = tracked and not tracked.digest and tracked.base.status is Status.SUPERSEDED
         return id not in self._found.held and not (dismissed and self._pages[id].status not in LIVE)
 
-    def _retire(self, ids: list[str], placing: Placing) -> None:
+    def _retire(self, ids: list[str], placing: Placement) -> None:
         """Memories that were purged, or that this credential may no longer read."""
         for id in ids:
             tracked = self._state.files[id]
@@ -106,7 +108,7 @@ class Pull:
                 )
             del self._state.files[id]
 
-    def _targets(self, placing: Placing) -> Targets:
+    def _targets(self, placing: Placement) -> Targets:
         """As they will be once every file is in place."""
         targets = Targets()
         for id, tracked in self._state.files.items():

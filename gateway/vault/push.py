@@ -6,13 +6,13 @@ from typing import TypeVar
 
 from gateway.transfer.bundle import Problem
 from gateway.transfer.markdown import names
-from gateway.transfer.markdown.folder import Folder
+from gateway.transfer.markdown.folder import NotesFolder
 from gateway.transfer.markdown.pages import LIVE, VERSION_KEYS, Page
 from gateway.transfer.markdown.writing import BOOKKEEPING
-from gateway.vault.protocol import BATCH, Edit, Gateway, Receipt, Relink, Result
-from gateway.vault.report import Report
-from gateway.vault.scan import Change, Survey
-from gateway.vault.state import FileLink, State, Tracked
+from gateway.vault.protocol import BATCH, EditResult, Gateway, PageEdit, Receipt, Relink
+from gateway.vault.report import SyncReport
+from gateway.vault.scan import FolderScan, NoteChange
+from gateway.vault.state import FileLink, SyncState, Tracked
 
 T = TypeVar("T")
 
@@ -21,7 +21,9 @@ _EARLIER_IDS = 50
 
 
 class Push:
-    def __init__(self, folder: Folder, gateway: Gateway, state: State, found: Survey, report: Report) -> None:
+    def __init__(
+        self, folder: NotesFolder, gateway: Gateway, state: SyncState, found: FolderScan, report: SyncReport
+    ) -> None:
         self._folder, self._gateway, self._state = folder, gateway, state
         self._found, self._report = found, report
         self._dropped: list[Relink] = []
@@ -40,20 +42,20 @@ class Push:
         self.add_links()
         self._remove_links()
 
-    def _edit(self, change: Change) -> Edit:
+    def _edit(self, change: NoteChange) -> PageEdit:
         page = change.note.page
         if not change.id:
             created = page.created or change.file.modified
             after = replace(page, created=created, id=None if change.is_copy else page.id)
-            return Edit(None, after)
+            return PageEdit(None, after)
         tracked = self._state.files[change.id]
         if not change.note.document.blocks:  # Text pasted over the whole file says nothing of its fields.
             renamed = names.split(change.file.path)[1] != names.split(tracked.path)[1]
             title = page.title if renamed else tracked.base.title
             page = replace(tracked.base, content=page.content, scope=page.scope, title=title)
-        return Edit(tracked.base, page)
+        return PageEdit(tracked.base, page)
 
-    def _record(self, change: Change, edit: Edit, receipt: Receipt) -> None:
+    def _record(self, change: NoteChange, edit: PageEdit, receipt: Receipt) -> None:
         path, seen = change.file.path, receipt.seen
         if not seen or not seen.id:
             self._report.problems.append(Problem(path, receipt.reason))
@@ -68,9 +70,9 @@ class Push:
                 self._record(change, edit, self._gateway.edit([edit])[0])
                 return
         self._track(change, str(id), replace(seen, id=id), receipt)
-        if receipt.result is not Result.UNCHANGED:
+        if receipt.result is not EditResult.UNCHANGED:
             self._report.sent[receipt.result] += 1
-        if receipt.result is Result.CONFLICT:
+        if receipt.result is EditResult.CONFLICT:
             self._report.conflicts.append(path)
         if receipt.redacted:
             self._report.redacted[path] = sorted(set(receipt.redacted))
@@ -79,7 +81,7 @@ class Push:
         tracked = self._state.files.get(id)
         return tracked is not None and tracked.present and id not in self._found.missing
 
-    def _track(self, change: Change, id: str, seen: Page, receipt: Receipt) -> None:
+    def _track(self, change: NoteChange, id: str, seen: Page, receipt: Receipt) -> None:
         old = self._state.files.pop(change.id or id, None)
         if old and old.digest and names.in_trash(old.path):
             self._folder.discard(old.path, old.digest)
@@ -88,10 +90,10 @@ class Push:
         said = change.note.page.id
         earlier = [*(old.earlier if old else ()), *([said] if said and said != id else ())]
         # A version inherits its links. A memory of its own has yet to be told of them.
-        inherits = receipt.result not in (Result.ADDED, Result.CONFLICT)
+        inherits = receipt.result not in (EditResult.ADDED, EditResult.CONFLICT)
         told = {(link.key, link.text): link.id for link in old.links} if old and inherits else {}
         links = [FileLink(key, text, told.pop((key, text), None)) for key, text in change.note.references]
-        if change.is_copy or receipt.result is Result.CONFLICT:  # Its place in history is the original's.
+        if change.is_copy or receipt.result is EditResult.CONFLICT:  # Its place in history is the original's.
             links = [replace(link, id=id) if link.key in VERSION_KEYS else link for link in links]
         self._dropped += [
             Relink(id, key, target, remove=True)
@@ -113,14 +115,14 @@ class Push:
         files = self._state.files
         live = [files[id] for id in self._found.missing if files[id].base.status in LIVE]
         for batch in _batches(live, lambda tracked: len(repr(tracked.base))):
-            receipts = self._gateway.edit([Edit(tracked.base, None) for tracked in batch])
+            receipts = self._gateway.edit([PageEdit(tracked.base, None) for tracked in batch])
             for tracked, receipt in zip(batch, receipts, strict=True):
                 tracked.revision = None
-                if receipt.result is Result.TRASHED:
+                if receipt.result is EditResult.TRASHED:
                     self._report.sent[receipt.result] += 1
-                elif receipt.result is Result.KEPT:
+                elif receipt.result is EditResult.KEPT:
                     self._report.notes.append(f"{tracked.path} is back: its memory had changed in the store.")
-                elif receipt.result is Result.REFUSED:
+                elif receipt.result is EditResult.REFUSED:
                     self._report.problems.append(Problem(tracked.path, f"It is back. {receipt.reason}"))
         for id in self._found.missing:
             files[id].digest = None

@@ -7,7 +7,7 @@ from gateway.transfer.bundle import Problem
 
 
 @dataclass
-class Report:
+class SyncReport:
     sent: Counter[str] = field(default_factory=Counter)
     """Changes made in the store, by kind."""
     written: int = 0

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 from gateway.domain.errors import Invalid
 from gateway.transfer.bundle import Problem
-from gateway.transfer.markdown.folder import File, Folder
+from gateway.transfer.markdown.folder import NoteFile, NotesFolder
 from gateway.transfer.markdown.pages import Note, problem, read_note
-from gateway.vault.state import State
+from gateway.vault.state import SyncState
 
 
 @dataclass
-class Change:
+class NoteChange:
     """A file that is new, edited or moved."""
 
-    file: File
+    file: NoteFile
     note: Note
     id: str | None = None
     """The tracked memory whose file it is."""
@@ -22,10 +22,10 @@ class Change:
 
 
 @dataclass
-class Survey:
+class FolderScan:
     paths: list[str] = field(default_factory=list)
     """Of every Markdown file, whatever is in it."""
-    changes: list[Change] = field(default_factory=list)
+    changes: list[NoteChange] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     """The ids whose files are gone."""
     displaced: list[str] = field(default_factory=list)
@@ -35,19 +35,19 @@ class Survey:
     problems: list[Problem] = field(default_factory=list)
 
 
-def survey(folder: Folder, state: State) -> Survey:
-    found = Survey()
+def scan_folder(folder: NotesFolder, state: SyncState) -> FolderScan:
+    found = FolderScan()
     unreadable: list[Problem] = []
     holders = {tracked.path: id for id, tracked in state.files.items() if tracked.present}
     unchanged: set[str] = set()
-    broken: list[File] = []
+    broken: list[NoteFile] = []
     for file in folder.files(unreadable):
         found.paths.append(file.path)
         id = holders.get(file.path)
         if id and state.files[id].digest == file.digest:
             unchanged.add(id)
         elif note := _read(file, found.problems, is_tracked=id is not None):
-            found.changes.append(Change(file, note))
+            found.changes.append(NoteChange(file, note))
         else:
             broken.append(file)
     claimed = _match(found.changes, state, holders, unchanged)
@@ -64,7 +64,7 @@ def survey(folder: Folder, state: State) -> Survey:
     return found
 
 
-def _read(file: File, problems: list[Problem], *, is_tracked: bool) -> Note | None:
+def _read(file: NoteFile, problems: list[Problem], *, is_tracked: bool) -> Note | None:
     try:
         note = read_note(file.path, file.data)
     except Invalid as error:
@@ -76,20 +76,22 @@ def _read(file: File, problems: list[Problem], *, is_tracked: bool) -> Note | No
     return note if note.page.content else None
 
 
-def _match(changes: list[Change], state: State, holders: dict[str, str], unchanged: set[str]) -> set[str]:
+def _match(
+    changes: list[NoteChange], state: SyncState, holders: dict[str, str], unchanged: set[str]
+) -> set[str]:
     """Give each change the memory that it belongs to, on the strongest evidence first."""
     claimed = set(unchanged)
     renumbered = {old: id for id, tracked in state.files.items() for old in tracked.earlier}
     by_digest = {state.files[id].digest: id for id in holders.values() if id not in claimed}
 
-    def in_place(change: Change) -> str | None:
+    def in_place(change: NoteChange) -> str | None:
         id = holders.get(change.file.path)
         return id if id and change.note.page.id in (id, *state.files[id].earlier) else None
 
-    def by_id(change: Change) -> str | None:
+    def by_id(change: NoteChange) -> str | None:
         return change.note.page.id if change.note.page.id in state.files else None
 
-    rules: Iterable[Callable[[Change], str | None]] = (
+    rules: Iterable[Callable[[NoteChange], str | None]] = (
         in_place,
         lambda change: renumbered.get(change.note.page.id or "") if change.file.path not in holders else None,
         by_id,
@@ -110,7 +112,7 @@ def _match(changes: list[Change], state: State, holders: dict[str, str], unchang
     return claimed
 
 
-def _is_in_doubt(id: str, path: str, broken: list[File], unreadable: list[Problem]) -> bool:
+def _is_in_doubt(id: str, path: str, broken: list[NoteFile], unreadable: list[Problem]) -> bool:
     """A file that cannot be read has not been deleted, even if it has moved."""
     return any(file.path == path or id.encode() in file.data for file in broken) or any(
         one.where in (".", path) or path.startswith(f"{one.where}/") for one in unreadable

@@ -14,7 +14,7 @@ from gateway.runtime.core import Core
 from gateway.transfer import sql as transfer_sql
 from gateway.transfer.markdown.pages import LIVE, SUPERSEDED_BY, Page, digest
 from gateway.vault.edits import VaultEdits, page_of
-from gateway.vault.protocol import BATCH, Edit, Greeting, Index, Receipt, Relink, Result
+from gateway.vault.protocol import BATCH, EditResult, Greeting, Index, PageEdit, Receipt, Relink
 
 _REFUSALS = (Invalid, Denied, NotFound, Stale)
 
@@ -73,14 +73,14 @@ class VaultView:
             links = _links(transfer_sql.ties(tx, self._principal, [one.id for one in found]) if found else ())
         return [page_of(memory, tuple(links.get(memory.id, ()))) for memory in found]
 
-    def edit(self, edits: Sequence[Edit]) -> list[Receipt]:
+    def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]:
         check_count("edits", len(edits), BATCH)
         receipts = []
         for edit in edits:
             try:
                 receipts.append(self._edits.apply(self._principal, edit))
             except _REFUSALS as error:
-                receipts.append(Receipt(Result.REFUSED, reason=str(error)))
+                receipts.append(Receipt(EditResult.REFUSED, reason=str(error)))
         self._core.db.replica.confirm()
         return receipts
 

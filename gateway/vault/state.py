@@ -6,7 +6,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gateway.domain.errors import Invalid
 from gateway.transfer.markdown import names
-from gateway.transfer.markdown.folder import Folder, is_markdown
+from gateway.transfer.markdown.folder import NotesFolder, is_markdown
 from gateway.transfer.markdown.pages import Page
 from gateway.transfer.markdown.wikilinks import Targets
 
@@ -47,7 +47,7 @@ class Tracked:
 
 
 @dataclass
-class State:
+class SyncState:
     version: int = _VERSION
     user_id: str | None = None
     synced: bool = False
@@ -63,15 +63,15 @@ class State:
         return targets
 
 
-_JSON = TypeAdapter(State)
+_JSON = TypeAdapter(SyncState)
 
 
-def load(folder: Folder) -> State:
+def load(folder: NotesFolder) -> SyncState:
     path = folder.root / _PATH
     try:
         state = _JSON.validate_json(path.read_bytes())
     except FileNotFoundError:
-        return State()
+        return SyncState()
     except ValidationError:
         state = None
     if not state or state.version != _VERSION or not all(_is_safe(one.path) for one in state.files.values()):
@@ -81,7 +81,7 @@ def load(folder: Folder) -> State:
     return state
 
 
-def save(folder: Folder, state: State) -> None:
+def save(folder: NotesFolder, state: SyncState) -> None:
     data, path = _JSON.dump_json(state, exclude_defaults=True), folder.root / _PATH
     if not path.exists() or path.read_bytes() != data:
         folder.replace(_PATH, data)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.system.locks import file_lock
-from gateway.transfer.markdown.folder import Folder
+from gateway.transfer.markdown.folder import NotesFolder
 from gateway.transfer.markdown.pages import LIVE, digest
 from gateway.vault import state as states
 from gateway.vault.deletions import Missing, check_losses, emptied
 from gateway.vault.protocol import Gateway
 from gateway.vault.pull import Pull
 from gateway.vault.push import Push
-from gateway.vault.report import Report
-from gateway.vault.scan import Survey, survey
-from gateway.vault.state import STATE_FOLDER, State
+from gateway.vault.report import SyncReport
+from gateway.vault.scan import FolderScan, scan_folder
+from gateway.vault.state import STATE_FOLDER, SyncState
 
 Progress = Callable[[int, int], None]
 
@@ -25,12 +25,14 @@ _LIL_CONFIG = ".lil-memory/config.toml"
 
 class Sync:
     def __init__(self, root: Path, gateway: Gateway) -> None:
-        self.folder, self._gateway = Folder(root), gateway
+        self.folder, self._gateway = NotesFolder(root), gateway
         self._name = digest(f"{socket.gethostname()}\0{self.folder.root}".encode(errors="replace"))
         self._mark: str | None = None
         self._digests: dict[str, str | None] = {}
 
-    def run(self, missing: Missing | None = None, progress: Progress = lambda done, total: None) -> Report:
+    def run(
+        self, missing: Missing | None = None, progress: Progress = lambda done, total: None
+    ) -> SyncReport:
         """`missing` says what to do about missing files, however many there are."""
         if not self.folder.root.is_dir():
             raise Invalid(
@@ -41,13 +43,13 @@ class Sync:
         if greeting.known and not missing and self._is_bare():
             raise emptied(self.folder.root)
         with self._state(greeting.user_id) as state:
-            found = survey(self.folder, state)
+            found = scan_folder(self.folder, state)
             if not missing:
                 self._check_losses(state, found)
             elif missing is Missing.RESTORE:
                 found.displaced, found.missing = found.displaced + found.missing, []
             state.synced = True
-            report = Report(problems=found.problems)
+            report = SyncReport(problems=found.problems)
             push = Push(self.folder, self._gateway, state, found, report)
             push.run(progress)
             self._pull(state, found, report, progress)
@@ -56,7 +58,7 @@ class Sync:
                 self._pull(state, found, report, progress)
             return report
 
-    def export(self, progress: Progress = lambda done, total: None) -> Report:
+    def export(self, progress: Progress = lambda done, total: None) -> SyncReport:
         """One way only. A file that has been edited since an earlier export is left as it is."""
         with _explained(self.folder):
             self.folder.root.mkdir(parents=True, exist_ok=True)
@@ -66,13 +68,13 @@ class Sync:
                 " or merge the two with `memory-gateway vault sync`."
             )
         with self._state(self._gateway.greet(self._name, filled=False).user_id, exporting=True) as state:
-            found = survey(self.folder, state)
+            found = scan_folder(self.folder, state)
             edited = [change for change in found.changes if change.id]
             found.held.update(str(change.id) for change in edited)
             for id in found.missing + found.displaced:
                 del state.files[id]
             notes = [f"{change.file.path} has been edited, and was left as it is." for change in edited]
-            return self._pull(state, found, Report(problems=found.problems, notes=notes), progress)
+            return self._pull(state, found, SyncReport(problems=found.problems, notes=notes), progress)
 
     def is_behind(self) -> bool:
         """Whether the store has changed since the last run."""
@@ -86,7 +88,9 @@ class Sync:
         gone = not (self.folder.root / folder).is_dir()
         return gone and any(path.startswith(f"{folder}/") for path in self._digests)
 
-    def _pull(self, state: State, found: Survey, report: Report, progress: Progress) -> Report:
+    def _pull(
+        self, state: SyncState, found: FolderScan, report: SyncReport, progress: Progress
+    ) -> SyncReport:
         index = self._gateway.index()
         Pull(self.folder, self._gateway, state, found, report).run(index, progress)
         self._mark = index.mark
@@ -98,7 +102,7 @@ class Sync:
         return report
 
     @contextmanager
-    def _state(self, user_id: str, *, exporting: bool = False) -> Iterator[State]:
+    def _state(self, user_id: str, *, exporting: bool = False) -> Iterator[SyncState]:
         """Held alone, and saved however the run ends."""
         with _explained(self.folder):
             lock = self.folder.place(f"{STATE_FOLDER}/lock")
@@ -113,7 +117,7 @@ class Sync:
                             f"{self.folder.root} belongs to another user or store. Check --user and --url,"
                             f" or delete its {STATE_FOLDER} folder and sync, to merge its files into this one."
                         )
-                    state = State()
+                    state = SyncState()
                 state.user_id = user_id
                 try:
                     yield state
@@ -123,14 +127,14 @@ class Sync:
     def _is_bare(self) -> bool:
         return not (self.folder.root / STATE_FOLDER).exists() and not any(self.folder.files([]))
 
-    def _check_losses(self, state: State, found: Survey) -> None:
+    def _check_losses(self, state: SyncState, found: FolderScan) -> None:
         live = {id: one.path for id, one in state.files.items() if one.present and one.base.status in LIVE}
         lost = [live[id] for id in found.missing if id in live]
         check_losses(self.folder.root, lost, len(live), is_empty=not found.paths)
 
 
 @contextmanager
-def _explained(folder: Folder) -> Iterator[None]:
+def _explained(folder: NotesFolder) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -9,7 +9,7 @@ import watchfiles
 from gateway.domain.errors import Throttled, Unavailable
 from gateway.transfer.markdown.folder import is_markdown
 from gateway.vault.deletions import Missing
-from gateway.vault.report import Report
+from gateway.vault.report import SyncReport
 from gateway.vault.sync import Sync
 
 # Editors save as a person types, and each sync of a changed file is a version.
@@ -18,7 +18,9 @@ LOOK_MILLISECONDS = 1000
 _LONGEST_WAIT_MILLISECONDS = 30_000
 
 
-def watch(sync: Sync, stop: threading.Event, missing: Missing | None = None) -> Iterator[Report | Exception]:
+def watch(
+    sync: Sync, stop: threading.Event, missing: Missing | None = None
+) -> Iterator[SyncReport | Exception]:
     """The report of each sync, or why the gateway could not be reached. That is tried again."""
     root = sync.folder.root
     if not root.is_dir():

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
-from gateway.accounts.authentication import Door
+from gateway.accounts.authentication import TokenUse
 from gateway.domain.errors import GatewayError
 from gateway.mcp.server import PRINCIPAL
 from gateway.mcp.transport import Transport
@@ -42,6 +42,6 @@ class _Endpoint:
         if "token" in request.path_params:
             scope[PRINCIPAL] = await gate.secret_url(self._services, request)
         else:
-            scope[PRINCIPAL] = await gate.bearer(self._services, request, Door.MCP)
+            scope[PRINCIPAL] = await gate.bearer(self._services, request, TokenUse.MCP)
         scope["headers"] = [header for header in scope["headers"] if header[0] != b"accept"] + [_ACCEPT]
         await self._transport.handle_request(scope, receive, send)

@@ -13,7 +13,7 @@ from starlette.routing import BaseRoute, Route
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.services import Services
-from gateway.vault.protocol import Edit, Relink
+from gateway.vault.protocol import PageEdit, Relink
 from gateway.web.gate import bearer
 
 
@@ -31,7 +31,7 @@ class _Pages(_Arguments):
 
 
 class _Edit(_Arguments):
-    edits: list[Edit]
+    edits: list[PageEdit]
 
     @model_validator(mode="after")
     def _times_are_in_utc(self) -> Self:

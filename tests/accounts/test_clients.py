@@ -9,7 +9,7 @@ from tests.support.secrets import github_token
 
 @pytest.fixture
 def admit(services):
-    return lambda token: services.gatekeeper.admit(token, "127.0.0.1")
+    return lambda token: services.authenticator.authenticate(token, "127.0.0.1")
 
 
 @pytest.fixture
@@ -77,12 +77,12 @@ def test_the_store_holds_no_token_and_one_still_works_without_the_key_file(
 def test_each_client_has_its_own_rate_limit(open_with, clock):
     with open_with(rate_limit=3) as services:
         busy, quiet = (services.clients.add(services.clients.person(), name, Grant()) for name in "ab")
-        assert all(services.gatekeeper.admit(busy.token, "") for _ in range(3))
+        assert all(services.authenticator.authenticate(busy.token, "") for _ in range(3))
         with pytest.raises(Throttled) as refusal:
-            services.gatekeeper.admit(busy.token, "")
-        assert services.gatekeeper.admit(quiet.token, "")
+            services.authenticator.authenticate(busy.token, "")
+        assert services.authenticator.authenticate(quiet.token, "")
         clock.advance(seconds=refusal.value.retry_after)
-        assert services.gatekeeper.admit(busy.token, "")
+        assert services.authenticator.authenticate(busy.token, "")
 
 
 def test_guessing_is_throttled_without_locking_out_the_same_address(services, owner, admit, laptop):
@@ -97,5 +97,5 @@ def test_guessing_is_throttled_without_locking_out_the_same_address(services, ow
 def test_last_use_is_stored_in_the_background(services, clock, owner, admit, laptop):
     admit(laptop.token)
     assert services.clients.named(owner, "laptop").last_used is None
-    services.gatekeeper.flush()
+    services.authenticator.flush()
     assert services.clients.named(owner, "laptop").last_used == clock()

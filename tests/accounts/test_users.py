@@ -40,7 +40,7 @@ def test_removing_a_user_takes_all_that_is_theirs_and_nothing_else(services, own
     services.users.remove("guest")
     for job in services.jobs():
         job.run()
-    assert services.gatekeeper.admit(credential.token, "") is None
+    assert services.authenticator.authenticate(credential.token, "") is None
     assert call(owner, "recall", query="May").ids == [kept]
     with services.core.db.read() as tx:
         tables = [name for name in tx.tables() if not name.startswith(("memory_words", "sqlite_"))]

@@ -15,7 +15,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from gateway.app import open_services
-from gateway.codeindex.indexer import Indexer
+from gateway.codeindex.indexer import RepositoryIndexer
 from gateway.codeindex.repositories import LocalDestination
 from gateway.domain.budget import count_tokens
 from gateway.memories.queries import Mode
@@ -57,9 +57,9 @@ def ask(services, person, questions, mode):
 
 def measure(services, root):
     person = services.clients.person()
-    indexer = Indexer(root, LocalDestination(services.code, person, SCOPE), services.core.cleaner)
+    indexer = RepositoryIndexer(root, LocalDestination(services.code, person, SCOPE), services.core.cleaner)
     services.search.load()
-    outlines, vectors = timed(indexer.run), timed(lambda: list(services.code_models.embed()))
+    outlines, vectors = timed(indexer.run), timed(lambda: list(services.enrichment.embed()))
     (repository,) = services.code.repositories(person)
     print(f"{repository.files} files, {repository.definitions} definitions")
     print(f"first index: {outlines:.1f} s for outlines, {vectors:.1f} s more for vectors")
@@ -76,7 +76,7 @@ def measure(services, root):
 
     def reindex():
         assert indexer.run().changes.total() == 1
-        list(services.code_models.embed())
+        list(services.enrichment.embed())
         assert services.code_search.find(person, "watched_edit", SCOPE)[0].name == "watched_edit"
 
     edit(root, "watched_edit")

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from gateway.app import open_services
 from gateway.settings import Settings
-from gateway.style.samples import Outcome
+from gateway.style.samples import CompletionOutcome
 from tests.bench.style_samples import noise, real_functions
 
 
@@ -22,7 +22,7 @@ def main():
 
         def train(label, samples):
             for prompt, text in samples:
-                services.style.log(person, prompt, text, Outcome.ACCEPTED)
+                services.style.log(person, prompt, text, CompletionOutcome.ACCEPTED)
             start = time.process_time()
             run = services.training.train(person, force=True)
             print(

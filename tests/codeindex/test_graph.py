@@ -2,7 +2,7 @@ import pytest
 
 pytest.importorskip("tree_sitter")
 
-from gateway.codeindex.graph import Graph
+from gateway.codeindex.graph import ImportGraph
 from gateway.codeindex.parsing.languages import language_of
 from gateway.codeindex.parsing.outline import outline
 from gateway.codeindex.records import Module
@@ -39,18 +39,18 @@ def modules(files):
 )
 def test_an_import_leads_to_its_file_and_a_use_to_its_definition(path, text, user, use):
     found = modules({path: text, user: use})
-    graph = Graph(found)
+    graph = ImportGraph(found)
     assert graph.imports[user] == [path]
     assert graph.users(path, found[0].definitions[0]) == [user]
 
 
 def test_a_library_or_a_namesake_is_not_mistaken_for_ours():
     found = modules({"p/json.py": "def loads(): ...", "a.py": "import json\njson.loads()"})
-    assert Graph(found).users("p/json.py", found[0].definitions[0]) == []
+    assert ImportGraph(found).users("p/json.py", found[0].definitions[0]) == []
 
 
 def test_a_name_is_followed_through_a_package_that_passes_it_on():
     found = modules(
         {"p/r.py": "def rate(): ...", "p/__init__.py": "from .r import *", "a.py": "from p import rate"}
     )
-    assert Graph(found).users("p/r.py", found[0].definitions[0]) == ["a.py"]
+    assert ImportGraph(found).users("p/r.py", found[0].definitions[0]) == ["a.py"]

@@ -27,7 +27,9 @@ def root(tmp_path):
 
 @pytest.fixture
 def indexer(services, owner, root):
-    indexer = indexing.Indexer(root, LocalDestination(services.code, owner, SCOPE), services.core.cleaner)
+    indexer = indexing.RepositoryIndexer(
+        root, LocalDestination(services.code, owner, SCOPE), services.core.cleaner
+    )
     assert indexer.run().changes == {"added": len(SHOP)}
     return indexer
 
@@ -75,7 +77,9 @@ def test_a_move_too_large_for_one_call_is_still_a_rename(indexer, root, monkeypa
 def test_another_repository_of_the_same_name_does_not_replace_it(services, owner, indexer, tmp_path):
     other = write(tmp_path / "elsewhere/shop", {"README.md": "Shoes.", "main.go": "package main\n"})
     with pytest.raises(Invalid, match="different repository"):
-        indexing.Indexer(other, LocalDestination(services.code, owner, SCOPE), services.core.cleaner).run()
+        indexing.RepositoryIndexer(
+            other, LocalDestination(services.code, owner, SCOPE), services.core.cleaner
+        ).run()
     assert services.code.repositories(owner)[0].files == len(SHOP)
 
 
@@ -102,7 +106,7 @@ def test_code_is_found_by_meaning_and_an_edit_embeds_only_what_changed(
     embedding.embedder()
     with open_with(embedding_model=embedding.DEFAULT) as services:
         embedder = services.search.load()
-        list(services.code_models.embed())
+        list(services.enrichment.embed())
         assert found(services, owner, "authenticate someone", mode=Mode.KEYWORD) == []
         assert "verifyCredentials" in found(services, owner, "authenticate someone", mode=Mode.SEMANTIC)[:2]
 
@@ -110,8 +114,8 @@ def test_code_is_found_by_meaning_and_an_edit_embeds_only_what_changed(
         indexer.run()
         embedded, passages = [], embedder.passages
         monkeypatch.setattr(embedder, "passages", lambda texts: embedded.extend(texts) or passages(texts))
-        services.code_models.step()
-        assert (len(embedded), services.code_models.vectors_owed()) == (1, 0)
+        services.enrichment.step()
+        assert (len(embedded), services.enrichment.vectors_owed()) == (1, 0)
 
 
 def test_a_hit_is_a_block_with_its_users_and_code_stays_out_of_recall(principal, call, indexer, root):
@@ -141,7 +145,7 @@ def test_secrets_are_redacted_before_they_leave_and_again_on_arrival(services, o
             sent.extend(files)
             return super().update(files, removed)
 
-    indexer = indexing.Indexer(root, Spy(services.code, owner, SCOPE), services.core.cleaner)
+    indexer = indexing.RepositoryIndexer(root, Spy(services.code, owner, SCOPE), services.core.cleaner)
     assert indexer.run().redacted
     assert "a1B2" not in repr(sent)
     assert not indexer.run().changes
@@ -233,19 +237,19 @@ def test_a_language_model_writes_summaries_and_doc_comments_stand_in_while_it_is
     open_with, owner, indexer, root
 ):
     with chat_endpoint(500) as chat, open_with(language_model="m", language_model_url=chat.url) as services:
-        services.code_models.step()
+        services.enrichment.step()
         assert (
             "shop/money.py: Amounts and currencies." in services.code_search.map(owner, SCOPE, None, 900).text
         )
         chat.answer = "Handles the till. And more."
-        list(services.code_models.summarise())
+        list(services.enrichment.summarise())
         assert "shop/money.py: Handles the till.\n" in services.code_search.map(owner, SCOPE, None, 900).text
         assert "shop/money.py" in found(services, owner, "the till")
 
         for text, owed in ((SHOP["shop/money.py"].replace("2)", "3)"), 0), ("def other(): ...", 1)):
             write(root, {"shop/money.py": text})
             indexer.run()
-            assert services.code_models.summaries_owed() == owed
+            assert services.enrichment.summaries_owed() == owed
 
 
 def test_remove_drops_the_index_and_keeps_the_memories(services, owner, call, indexer):

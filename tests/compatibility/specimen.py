@@ -79,7 +79,7 @@ def _fill(services):
         http.cookies.clear()
         Person(http, name="nobody").sign_in()
     services.search.reindex(lambda *progress: None)
-    services.code_models.step()
+    services.enrichment.step()
     with services.core.db.write() as tx:
         run = Run(new_id(), services.core.clock(), RunStatus.PROMOTED, "a/model", 1, 1, 1, 2.0, 1.5, "cpu")
         style_sql.save_run(tx, owner.user_id, run)

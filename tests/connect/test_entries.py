@@ -5,11 +5,11 @@ import pytest
 import yaml
 
 from gateway.connect import jsonc
-from gateway.connect.apps import APPS, Endpoint, Process, Syntax, snippet
+from gateway.connect.apps import APPS, HttpServer, Process, Syntax, snippet
 from gateway.connect.entries import Unreadable, current_entry, with_entry
 
-FIRST = Endpoint("https://example.com/mcp/first")
-SECOND = Endpoint("https://example.com/mcp", {"Authorization": "Bearer second"})
+FIRST = HttpServer("https://example.com/mcp/first")
+SECOND = HttpServer("https://example.com/mcp", {"Authorization": "Bearer second"})
 PROCESS = Process((r"C:\Users\Zoë\python.exe", "-m", "gateway", "stdio"), {"MEMORY_GATEWAY_HOME": "/a b"})
 PARSERS = {Syntax.JSON: json.loads, Syntax.TOML: tomllib.loads, Syntax.YAML: yaml.safe_load}
 

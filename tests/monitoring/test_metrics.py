@@ -35,10 +35,10 @@ def test_calls_are_counted_by_tool_and_outcome_and_no_label_holds_private_text(s
 def test_refusals_and_rate_limits_are_counted(open_with):
     with open_with(rate_limit=1) as services:
         token = services.clients.add(services.clients.person(), "laptop", Grant()).token
-        services.gatekeeper.admit("wrong", "peer")
-        services.gatekeeper.admit(token, "peer")
+        services.authenticator.authenticate("wrong", "peer")
+        services.authenticator.authenticate(token, "peer")
         with pytest.raises(Throttled):
-            services.gatekeeper.admit(token, "peer")
+            services.authenticator.authenticate(token, "peer")
         assert value(services, "refused_credentials_total", reason="unknown") == 1
         assert value(services, "rate_limited_total") == 1
 

@@ -13,7 +13,7 @@ from gateway.replication import lease as leases
 from gateway.replication.backends.interface import Refused
 from gateway.replication.health import replica_health
 from gateway.replication.lease import Lease, wait_until_free
-from gateway.replication.lineage import Mark
+from gateway.replication.lineage import LogPosition
 from gateway.replication.manifest import look
 from tests.support.programs import wait_for
 from tests.support.replicas import litestream_of, notes, write
@@ -45,7 +45,7 @@ def test_of_gateways_that_saw_the_same_record_only_one_gets_the_lease(place):
 def test_the_same_home_and_anyone_after_a_release_need_not_wait(place):
     lease, said = take(place, "first"), []
     wait(place, "first", said)
-    lease.release(Mark())
+    lease.release(LogPosition())
     wait(place, "second", said)
     assert said == []
 
@@ -69,7 +69,7 @@ def test_a_standby_waits_for_a_live_holder_to_end(machine):
         wait_for(lambda: len(said) == 2)
         assert "stands by" in said[1]
         assert not standby.done()
-        lease.release(Mark())
+        lease.release(LogPosition())
         assert standby.result().record.holder is None
 
 

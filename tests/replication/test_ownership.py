@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from gateway.domain.errors import Unavailable
-from gateway.replication.backends.folder import Folder
+from gateway.replication.backends.folder import FolderBackend
 from gateway.replication.backends.interface import Refused
 from gateway.replication.download import Damaged
 from gateway.replication.lease import Lease
@@ -128,10 +128,10 @@ def test_a_sound_store_replaces_a_replica_that_no_longer_restores(first, tmp_pat
 @pytest.mark.parametrize("name", ["check_swap", "read"])
 def test_one_failed_request_does_not_end_a_first_start(machine, monkeypatch, name):
     def fail_once(*_):
-        monkeypatch.setattr(Folder, name, real)
+        monkeypatch.setattr(FolderBackend, name, real)
         raise Unavailable("Timed out.")
 
-    real = getattr(Folder, name)
-    monkeypatch.setattr(Folder, name, fail_once)
+    real = getattr(FolderBackend, name)
+    monkeypatch.setattr(FolderBackend, name, fail_once)
     with machine().serving() as db:
         assert not db.replica.behind

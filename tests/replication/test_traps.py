@@ -21,7 +21,7 @@ from gateway.replication.backends.interface import Refused
 from gateway.replication.health import replica_health
 from gateway.replication.litestream import Litestream
 from gateway.replication.manifest import folder_of
-from gateway.replication.ownership import Admission
+from gateway.replication.ownership import Ownership
 from tests.support.programs import wait_for
 from tests.support.replicas import notes, write
 
@@ -70,7 +70,7 @@ def test_a_fresh_store_is_refused_by_a_replica_that_holds_another(machine):
 
 
 def test_without_admission_the_fresh_store_becomes_the_latest(machine, monkeypatch):
-    monkeypatch.setattr(Admission, "_must_be_compared", lambda self, record: False)
+    monkeypatch.setattr(Ownership, "_must_be_compared", lambda self, record: False)
     start_a_fresh_store_on_a_replica(machine)
     assert machine().replicated_notes() == []
 

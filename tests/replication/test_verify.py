@@ -8,6 +8,7 @@ import pytest
 
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.times import system_clock
+from gateway.replication import verify
 from gateway.replication.download import Damaged
 from gateway.replication.health import replica_health
 from tests.support.programs import wait_for
@@ -47,8 +48,8 @@ def test_a_sound_file_with_other_content_fails(machine, monkeypatch):
         copy.run("UPDATE changes SET subject_id = 'other'")
         copy.close()
 
-    first, fetch = machine(), verifying.fetch
-    monkeypatch.setattr(verifying, "fetch", fetch_and_alter)
+    first, fetch = machine(), verify.fetch
+    monkeypatch.setattr(verify, "fetch", fetch_and_alter)
     with first.command() as db:
         write(db, "note")
         with pytest.raises(Damaged, match="differs from the store in: changes"):

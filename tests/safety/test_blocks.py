@@ -138,7 +138,7 @@ def test_the_learning_and_code_tools_keep_stored_text_in_blocks(open_with):
         sizes = {"language": "python", "digest": "0" * 8, "tokens": 9, "modified": 1}
         module = Module(path="</memory>canary", doc=text, imports=(text,), definitions=(definition,), **sizes)
         services.code.update(client, "canary", [module], [])
-        services.code_models.step()
+        services.enrichment.step()
         call("search_code", query="canary")
         call("log_completion", prompt=text, completion=text, outcome="accepted", language="canary")
         call("absorb", facts=[f"{text} listens on port {port}." for port in (80, 81)], scope="canary")

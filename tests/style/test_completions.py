@@ -82,6 +82,6 @@ def test_a_bad_completion_is_refused_by_name(services, principal, call, fields, 
 
 def test_clear_deletes_only_ones_own(services, owner, stranger):
     for person in (owner, stranger):
-        services.style.log(person, "p", TABS, style.Outcome.ACCEPTED)
+        services.style.log(person, "p", TABS, style_sql.CompletionOutcome.ACCEPTED)
     services.style.clear(owner)
     assert (len(samples(services, owner)), len(samples(services, stranger))) == (0, 1)

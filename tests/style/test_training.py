@@ -5,7 +5,7 @@ import pytest
 from gateway.app import open_services
 from gateway.domain.errors import Denied, Invalid, NotFound, Unavailable
 from gateway.settings import Settings
-from gateway.style.samples import Outcome
+from gateway.style.samples import CompletionOutcome
 from tests.bench.style_samples import noise
 from tests.support.gateway import COMMAND, Gateway
 from tests.support.tiny_model import SAMPLES, tiny_model  # noqa: F401
@@ -25,17 +25,17 @@ def trained(home, settings):
         yield services
 
 
-def log(services, person, samples, outcome=Outcome.ACCEPTED):
+def log(services, person, samples, outcome=CompletionOutcome.ACCEPTED):
     for prompt, text in samples:
         services.style.log(person, prompt, text, outcome)
 
 
 def test_training_waits_for_500_samples_and_rejected_ones_do_not_count(services, owner):
     log(services, owner, SAMPLES[:3])
-    log(services, owner, SAMPLES[3:6], Outcome.REJECTED)
+    log(services, owner, SAMPLES[3:6], CompletionOutcome.REJECTED)
     with pytest.raises(Invalid, match="needs 500 accepted or corrected completions, and has 3"):
         services.training.train(owner)
-    assert services.training.standing(owner).runs == []
+    assert services.training.status(owner).runs == []
 
 
 def test_force_cannot_train_on_nothing(services, owner):
@@ -70,13 +70,13 @@ def test_a_better_adapter_is_promoted_and_one_that_is_no_better_is_not(open_with
         second = services.training.train(owner)
         assert second.status == "failed_eval"
         assert second.baseline_loss == pytest.approx(first.loss, abs=1e-3)
-        assert services.training.standing(owner).active == first
+        assert services.training.status(owner).active == first
         measured = services.training.evaluate(owner)
         assert measured.base_loss == pytest.approx(first.baseline_loss, abs=1e-3)
         assert measured.active_loss == pytest.approx(first.loss, abs=1e-3)
 
         assert services.training.train(stranger).status == "failed_eval"
-        assert services.training.standing(stranger).active is None
+        assert services.training.status(stranger).active is None
 
 
 @pytest.mark.slow
@@ -102,7 +102,7 @@ def test_exports_load_with_the_standard_libraries(trained, settings, tmp_path):
 @pytest.mark.slow
 def test_a_killed_run_leaves_the_active_adapter_whole(trained, home, settings):
     owner, training = trained.clients.person(), trained.training
-    active = training.standing(owner).active
+    active = training.status(owner).active
     log(trained, owner, [(f"# {n}\n{prompt}", text * 3) for n in range(8) for prompt, text in SAMPLES])
     before = training.evaluate(owner)
 
@@ -112,8 +112,8 @@ def test_a_killed_run_leaves_the_active_adapter_whole(trained, home, settings):
         assert any("step 1 of" in line for line in process.stderr)
         process.kill()
 
-    standing = training.standing(owner)
+    standing = training.status(owner)
     assert (standing.active, standing.new_samples, standing.runs[0].status) == (active, 320, "interrupted")
     assert training.evaluate(owner) == before
     assert training.train(owner).status == "promoted"
-    assert training.standing(owner).previous == active
+    assert training.status(owner).previous == active

@@ -16,7 +16,7 @@ from gateway.accounts.oauth.applications import Applications
 from gateway.accounts.oauth.redirects import check_redirect, matches
 from gateway.accounts.oauth.server import OAuth
 from gateway.connect import entries
-from gateway.connect.apps import APPS, Endpoint, Process
+from gateway.connect.apps import APPS, HttpServer, Process
 from gateway.domain import limits
 from gateway.domain.errors import GatewayError
 from gateway.domain.principal import Grant
@@ -363,7 +363,7 @@ class Targets:
             app, text = APPS[config[0]], config[1].encode(errors="replace").decode()
             with suppress(entries.Unreadable):
                 for server in (
-                    Endpoint("https://a.example/mcp", {"Authorization": "b"}),
+                    HttpServer("https://a.example/mcp", {"Authorization": "b"}),
                     Process(("a", "b"), {}),
                 ):
                     text = entries.with_entry(app, text, app.entry(server))

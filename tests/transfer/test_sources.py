@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from gateway.domain.errors import Invalid
-from gateway.learning.guides.records import Manual, Record
+from gateway.learning.guides.records import Manual, TrackRecord
 from gateway.transfer.sources import read_source
 from tests.support.lemma import lemma_database
 
@@ -177,7 +177,7 @@ class TestLemma:
             ("Stale caches",),
             ("Skipping tests",),
         )
-        assert (guide.outcomes, guide.draft.tags) == (Record(3, 0, 1), ("git",))
+        assert (guide.outcomes, guide.draft.tags) == (TrackRecord(3, 0, 1), ("git",))
         (session,) = bundle.sessions
         assert [(one.approach, one.reason) for one in session.attempts] == [
             ("Restart it", "It came back"),

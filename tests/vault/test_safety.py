@@ -8,7 +8,7 @@ import pytest
 from gateway.domain.errors import Denied, Invalid
 from gateway.domain.principal import ToolSet
 from gateway.domain.records import LinkType, Status
-from gateway.transfer.markdown.folder import Folder
+from gateway.transfer.markdown.folder import NotesFolder
 from gateway.vault.deletions import Missing
 from gateway.vault.sync import Sync
 from tests.support.vault import Vault
@@ -83,7 +83,7 @@ def test_nothing_is_read_or_written_through_a_symbolic_link(vault, tmp_path):
 
 
 def test_a_file_that_changes_during_a_sync_is_not_written_over(vault, port, monkeypatch):
-    replace = Folder.replace
+    replace = NotesFolder.replace
 
     def saved_just_before(folder, path, *rest):
         if path == PORT:
@@ -92,7 +92,7 @@ def test_a_file_that_changes_during_a_sync_is_not_written_over(vault, port, monk
 
     vault.update(port, content="It is 9090.")
     with monkeypatch.context() as patched:
-        patched.setattr(Folder, "replace", saved_just_before)
+        patched.setattr(NotesFolder, "replace", saved_just_before)
         vault.sync()
     assert "7070" in vault.read(PORT) and not list(vault.root.rglob("*.tmp"))
     assert vault.sync().conflicts == [PORT]

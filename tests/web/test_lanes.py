@@ -12,11 +12,11 @@ PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
 def test_a_client_does_not_wait_behind_wrong_tokens(services, owner, monkeypatch):
     token = services.clients.add(owner, "laptop", Grant()).token
-    asked, released, gatekeeper = [], threading.Event(), services.gatekeeper
-    admit, has_admitted = gatekeeper.admit, gatekeeper.has_admitted
-    monkeypatch.setattr(gatekeeper, "has_admitted", lambda given: asked.append(given) or has_admitted(given))
+    asked, released, authenticator = [], threading.Event(), services.authenticator
+    admit, is_known = authenticator.authenticate, authenticator.is_known
+    monkeypatch.setattr(authenticator, "is_known", lambda given: asked.append(given) or is_known(given))
     monkeypatch.setattr(
-        gatekeeper, "admit", lambda *given: (given[0] == token or released.wait()) and admit(*given)
+        authenticator, "authenticate", lambda *given: (given[0] == token or released.wait()) and admit(*given)
     )
     with TestClient(site(services), services.core.address.public_url) as http, ThreadPoolExecutor(51) as pool:
         http.post(f"/mcp/{token}", json=PING)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gateway.accounts.clients import Clients
 from gateway.accounts.oauth import sql
-from gateway.accounts.oauth.sql import Application, Kind, Ticket
+from gateway.accounts.oauth.sql import Application, Ticket, TicketKind
 from gateway.accounts.records import Client, ClientKind
 from gateway.accounts.sql import clients
 from gateway.accounts.sql.clients import Token
@@ -58,12 +58,12 @@ class Grants:
             sql.save_application(tx, application, expires)
             sql.add_grant(tx, client.id, application.id)
             ticket = Ticket(
-                hash=digest(code), kind=Kind.CODE, client_id=client.id, scope=scope, expires=expires
+                hash=digest(code), kind=TicketKind.CODE, client_id=client.id, scope=scope, expires=expires
             )
             sql.add_ticket(tx, replace(ticket, redirect_uri=redirect_uri, challenge=challenge))
         return code
 
-    def ticket(self, application: Application, kind: Kind, token: str) -> Ticket | None:
+    def ticket(self, application: Application, kind: TicketKind, token: str) -> Ticket | None:
         with self._core.db.read() as tx:
             found = self._standing(tx, digest(token), kind)
             return found[0] if found and sql.granted_to(tx, found[1].id, application.id) else None
@@ -77,7 +77,7 @@ class Grants:
             if ticket.spent is None:
                 # Its siblings from a grace period are spent with it, or a thief could keep one for ever.
                 sql.spend_tickets(tx, client.id, now)
-            elif ticket.kind is Kind.CODE or now - ticket.spent > GRACE:
+            elif ticket.kind is TicketKind.CODE or now - ticket.spent > GRACE:
                 log.warning("Client %s was revoked: its %s token was used twice.", client.id, ticket.kind)
                 self._end(tx, client)
                 return None
@@ -87,7 +87,7 @@ class Grants:
         """A refresh token takes the whole grant with it, even an expired grant, which could be extended."""
         token_hash = digest(token)
         with self._core.db.read() as tx:
-            refresh = sql.ticket(tx, token_hash, Kind.REFRESH, self._core.clock())
+            refresh = sql.ticket(tx, token_hash, TicketKind.REFRESH, self._core.clock())
             access = clients.holder(tx, token_hash)
             client = clients.get(tx, refresh.client_id) if refresh else access[0] if access else None
             if client is None or not sql.granted_to(tx, client.id, application.id):
@@ -108,7 +108,7 @@ class Grants:
                     self._end(tx, client)
             sql.delete_expired(tx, now)
 
-    def _standing(self, tx: Transaction, token_hash: str, kind: Kind) -> tuple[Ticket, Client] | None:
+    def _standing(self, tx: Transaction, token_hash: str, kind: TicketKind) -> tuple[Ticket, Client] | None:
         now = self._core.clock()
         ticket = sql.ticket(tx, token_hash, kind, now)
         client = ticket and clients.get(tx, ticket.client_id)
@@ -131,7 +131,7 @@ class Grants:
             tx,
             Ticket(
                 hash=digest(refresh),
-                kind=Kind.REFRESH,
+                kind=TicketKind.REFRESH,
                 client_id=spent.client_id,
                 scope=spent.scope,
                 expires=now + REFRESH_LIFETIME,

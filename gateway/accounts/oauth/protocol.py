@@ -15,7 +15,7 @@ from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload
 
 from gateway.accounts.oauth import redirects
 from gateway.accounts.oauth.registration import AUTH_METHODS, GRANT_TYPES, PUBLIC, SCOPES
-from gateway.accounts.oauth.sql import Application, Kind, Ticket
+from gateway.accounts.oauth.sql import Application, Ticket, TicketKind
 from gateway.accounts.tokens import digest
 
 # At debug level Authlib logs every token that it issues.
@@ -27,7 +27,7 @@ _PARAMETERS = 50
 class Ledger(Protocol):
     def is_resource(self, uri: str) -> bool: ...
 
-    def ticket(self, application: Application, kind: Kind, token: str) -> Ticket | None:
+    def ticket(self, application: Application, kind: TicketKind, token: str) -> Ticket | None:
         """A code or refresh token of this application's, spent or not, whose grant still stands."""
 
     def redeem(self, ticket: Ticket) -> dict[str, Any] | None:
@@ -203,7 +203,7 @@ class _CodeGrant(rfc6749.AuthorizationCodeGrant[_App, Approval, _Presented]):
         pass  # It was saved in one transaction with its grant.
 
     def query_authorization_code(self, code: str, client: _App) -> _Presented | None:
-        ticket = self.server.ledger.ticket(client.application, Kind.CODE, code)
+        ticket = self.server.ledger.ticket(client.application, TicketKind.CODE, code)
         if ticket and not self.request.payload.redirect_uri:
             ticket = replace(ticket, redirect_uri=None)  # OAuth 2.1 leaves it out, as PKCE does its job.
         return _Presented(ticket) if ticket else None
@@ -216,7 +216,7 @@ class _RefreshGrant(rfc6749.RefreshTokenGrant[_App, Approval, _Presented]):
     server: Server
 
     def authenticate_refresh_token(self, refresh_token: str) -> _Presented | None:
-        ticket = self.server.ledger.ticket(self.client.application, Kind.REFRESH, refresh_token)
+        ticket = self.server.ledger.ticket(self.client.application, TicketKind.REFRESH, refresh_token)
         return _Presented(ticket) if ticket else None
 
     def _validate_token_scope(self, token: _Presented) -> None:

@@ -19,7 +19,7 @@ class Application:
     updated: datetime
 
 
-class Kind(StrEnum):
+class TicketKind(StrEnum):
     CODE = "code"
     REFRESH = "refresh"
 
@@ -29,7 +29,7 @@ class Ticket:
     """Something that an application trades for tokens."""
 
     hash: str
-    kind: Kind
+    kind: TicketKind
     client_id: str
     scope: str
     redirect_uri: str | None = None
@@ -99,7 +99,7 @@ def add_ticket(tx: Transaction, ticket: Ticket) -> None:
     tx.execute(f"INSERT INTO oauth_tickets ({', '.join(row)}) VALUES ({marks(row)})", list(row.values()))
 
 
-def ticket(tx: Transaction, token_hash: str, kind: Kind, now: datetime) -> Ticket | None:
+def ticket(tx: Transaction, token_hash: str, kind: TicketKind, now: datetime) -> Ticket | None:
     row = tx.row(
         "SELECT client_id, scope, redirect_uri, challenge, expires, spent FROM oauth_tickets"
         " WHERE hash = ? AND kind = ? AND expires > ?",

@@ -6,17 +6,17 @@ from enum import StrEnum
 from gateway.db.database import Transaction
 
 
-class Kind(StrEnum):
+class SignInKind(StrEnum):
     SESSION = "session"
     LINK = "link"
     BROWSER = "browser"
 
 
-def add(tx: Transaction, token_hash: str, kind: Kind, user_id: str, expires: datetime) -> None:
+def add(tx: Transaction, token_hash: str, kind: SignInKind, user_id: str, expires: datetime) -> None:
     tx.execute("INSERT INTO signins VALUES (?, ?, ?, ?)", [token_hash, kind, user_id, expires])
 
 
-def holder(tx: Transaction, token_hash: str, kind: Kind, now: datetime) -> str | None:
+def holder(tx: Transaction, token_hash: str, kind: SignInKind, now: datetime) -> str | None:
     """The id of the user to whom it was issued, unless it has expired."""
     user_id: str | None = tx.value(
         "SELECT user_id FROM signins WHERE hash = ? AND kind = ? AND expires > ?", [token_hash, kind, now]

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from gateway.codeindex.records import Kind
+from gateway.codeindex.records import DefinitionKind
 
 
 @dataclass(frozen=True)
 class Grammar:
     package: str
-    definitions: Mapping[str, Kind]
+    definitions: Mapping[str, DefinitionKind]
     imports: str
     """A query whose captures are what the file imports."""
     owners: Mapping[str, str] = field(default_factory=dict)
@@ -23,10 +23,10 @@ class Grammar:
 _JAVASCRIPT = Grammar(
     "tree_sitter_javascript",
     {
-        "class_declaration": Kind.CLASS,
-        "function_declaration": Kind.FUNCTION,
-        "generator_function_declaration": Kind.FUNCTION,
-        "method_definition": Kind.METHOD,
+        "class_declaration": DefinitionKind.CLASS,
+        "function_declaration": DefinitionKind.FUNCTION,
+        "generator_function_declaration": DefinitionKind.FUNCTION,
+        "method_definition": DefinitionKind.METHOD,
     },
     """
     (import_statement source: (string) @import)
@@ -48,13 +48,13 @@ _TYPESCRIPT = replace(
     entry="language_typescript",
     definitions={
         **_JAVASCRIPT.definitions,
-        "abstract_class_declaration": Kind.CLASS,
-        "abstract_method_signature": Kind.METHOD,
-        "method_signature": Kind.METHOD,
-        "function_signature": Kind.FUNCTION,
-        "interface_declaration": Kind.INTERFACE,
-        "type_alias_declaration": Kind.TYPE,
-        "enum_declaration": Kind.TYPE,
+        "abstract_class_declaration": DefinitionKind.CLASS,
+        "abstract_method_signature": DefinitionKind.METHOD,
+        "method_signature": DefinitionKind.METHOD,
+        "function_signature": DefinitionKind.FUNCTION,
+        "interface_declaration": DefinitionKind.INTERFACE,
+        "type_alias_declaration": DefinitionKind.TYPE,
+        "enum_declaration": DefinitionKind.TYPE,
     },
     imports=_JAVASCRIPT.imports + "(import_require_clause source: (string) @import)",
     owners={"internal_module": "name"},
@@ -64,9 +64,9 @@ GRAMMARS = {
     "python": Grammar(
         "tree_sitter_python",
         {
-            "class_definition": Kind.CLASS,
-            "function_definition": Kind.FUNCTION,
-            "type_alias_statement": Kind.TYPE,
+            "class_definition": DefinitionKind.CLASS,
+            "function_definition": DefinitionKind.FUNCTION,
+            "type_alias_statement": DefinitionKind.TYPE,
         },
         """
         (import_statement name: [(dotted_name) @import (aliased_import name: (dotted_name) @import)])
@@ -80,28 +80,28 @@ GRAMMARS = {
     "go": Grammar(
         "tree_sitter_go",
         {
-            "function_declaration": Kind.FUNCTION,
-            "method_declaration": Kind.METHOD,
-            "method_elem": Kind.METHOD,
-            "type_spec": Kind.TYPE,
-            "type_alias": Kind.TYPE,
-            "const_spec": Kind.CONSTANT,
+            "function_declaration": DefinitionKind.FUNCTION,
+            "method_declaration": DefinitionKind.METHOD,
+            "method_elem": DefinitionKind.METHOD,
+            "type_spec": DefinitionKind.TYPE,
+            "type_alias": DefinitionKind.TYPE,
+            "const_spec": DefinitionKind.CONSTANT,
         },
         "(import_spec path: (_) @import)",
     ),
     "rust": Grammar(
         "tree_sitter_rust",
         {
-            "function_item": Kind.FUNCTION,
-            "function_signature_item": Kind.FUNCTION,
-            "macro_definition": Kind.FUNCTION,
-            "struct_item": Kind.TYPE,
-            "enum_item": Kind.TYPE,
-            "union_item": Kind.TYPE,
-            "type_item": Kind.TYPE,
-            "trait_item": Kind.INTERFACE,
-            "const_item": Kind.CONSTANT,
-            "static_item": Kind.CONSTANT,
+            "function_item": DefinitionKind.FUNCTION,
+            "function_signature_item": DefinitionKind.FUNCTION,
+            "macro_definition": DefinitionKind.FUNCTION,
+            "struct_item": DefinitionKind.TYPE,
+            "enum_item": DefinitionKind.TYPE,
+            "union_item": DefinitionKind.TYPE,
+            "type_item": DefinitionKind.TYPE,
+            "trait_item": DefinitionKind.INTERFACE,
+            "const_item": DefinitionKind.CONSTANT,
+            "static_item": DefinitionKind.CONSTANT,
         },
         """
         (use_declaration argument: [(scoped_identifier) (identifier)] @import)
@@ -115,13 +115,13 @@ GRAMMARS = {
     "java": Grammar(
         "tree_sitter_java",
         {
-            "class_declaration": Kind.CLASS,
-            "record_declaration": Kind.CLASS,
-            "enum_declaration": Kind.TYPE,
-            "interface_declaration": Kind.INTERFACE,
-            "annotation_type_declaration": Kind.INTERFACE,
-            "method_declaration": Kind.METHOD,
-            "constructor_declaration": Kind.METHOD,
+            "class_declaration": DefinitionKind.CLASS,
+            "record_declaration": DefinitionKind.CLASS,
+            "enum_declaration": DefinitionKind.TYPE,
+            "interface_declaration": DefinitionKind.INTERFACE,
+            "annotation_type_declaration": DefinitionKind.INTERFACE,
+            "method_declaration": DefinitionKind.METHOD,
+            "constructor_declaration": DefinitionKind.METHOD,
         },
         "(import_declaration [(scoped_identifier) (identifier)] @import)",
         variables={"variable_declarator": ("name", "value")},

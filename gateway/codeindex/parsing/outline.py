@@ -18,7 +18,7 @@ from gateway.codeindex.parsing.comments import (
 )
 from gateway.codeindex.parsing.languages import GRAMMARS, Grammar
 from gateway.codeindex.passages import plain_words
-from gateway.codeindex.records import DOC_LENGTH, Definition, Kind
+from gateway.codeindex.records import DOC_LENGTH, Definition, DefinitionKind
 
 _FUNCTIONS = {"arrow_function", "function_expression", "generator_function", "lambda"}
 # What these define is local, even when they have no name that is listed.
@@ -117,7 +117,7 @@ class _Mentions:
 @dataclass(frozen=True)
 class _Found:
     node: Node
-    kind: Kind
+    kind: DefinitionKind
     name: str
     body: Node | None
     mentions: _Mentions
@@ -146,7 +146,7 @@ class _Reader:
             if not local and (definition := self._recognise(node, owner)):
                 found.append(definition)
                 owner, mentions = definition.name, definition.mentions
-                local = definition.kind in (Kind.FUNCTION, Kind.METHOD)
+                local = definition.kind in (DefinitionKind.FUNCTION, DefinitionKind.METHOD)
             elif not local and node.type in self._grammar.owners:
                 owner = _joined(owner, _type_name(node.child_by_field_name(self._grammar.owners[node.type])))
             elif not local and (name := _object_name(node)):
@@ -176,8 +176,12 @@ class _Reader:
             kind, body = _bound_kind(value, name, value)
         if kind is None or not _NAME.fullmatch(name):
             return None
-        if kind in (Kind.FUNCTION, Kind.METHOD):
-            kind = Kind.METHOD if (owner and not _in_namespace(node)) or "." in name else Kind.FUNCTION
+        if kind in (DefinitionKind.FUNCTION, DefinitionKind.METHOD):
+            kind = (
+                DefinitionKind.METHOD
+                if (owner and not _in_namespace(node)) or "." in name
+                else DefinitionKind.FUNCTION
+            )
         return _Found(node, kind, _joined(owner, name), body, _Mentions())
 
     def _describe(self, found: _Found) -> Definition:
@@ -201,16 +205,19 @@ class _Reader:
         )
 
 
-def _bound_kind(node: Node, name: str, value: Node | None) -> tuple[Kind | None, Node | None]:
+def _bound_kind(node: Node, name: str, value: Node | None) -> tuple[DefinitionKind | None, Node | None]:
     """What a variable is, if it is worth listing, and where its signature ends: a value is never kept."""
     if value is None or text_of(value.child_by_field_name("function")) == "require":
         return None, None
     value = _component(name, value) or value
     if value.type in _FUNCTIONS or value.type == "class":
-        return Kind.CLASS if value.type == "class" else Kind.FUNCTION, value.child_by_field_name("body")
+        return (
+            DefinitionKind.CLASS if value.type == "class" else DefinitionKind.FUNCTION,
+            value.child_by_field_name("body"),
+        )
     exported = node.type == "variable_declarator" and _with_wrappers(node).type == "export_statement"
     constant = name.isupper() and node.type != "pair"
-    return (Kind.CONSTANT if constant or exported else None), value
+    return (DefinitionKind.CONSTANT if constant or exported else None), value
 
 
 def _component(name: str, value: Node) -> Node | None:

@@ -15,7 +15,7 @@ from gateway.learning.absorb.rulings import Absorbed, Consolidation, Tidier
 from gateway.memories import deduplication
 from gateway.memories.conflicts.rules import disagreement, may_conflict
 from gateway.memories.conflicts.statements import statements
-from gateway.memories.editing import Memories, Outcome
+from gateway.memories.editing import Memories, WriteOutcome
 from gateway.memories.index.search import Search
 from gateway.memories.linker import Linker, closest
 from gateway.memories.sql import memories
@@ -117,7 +117,7 @@ class Absorber:
             stored[one.memory.id] = written.memory
             one.memory = written.memory
             # Another client may have stored or forgotten the same text since it was compared.
-            if written.outcome is Outcome.DUPLICATE:
+            if written.outcome is WriteOutcome.DUPLICATE:
                 one.verdict, one.others, one.fresh = Verdict.DUPLICATE, [], False
             elif not one.fresh:
                 one.verdict, one.fresh = Verdict.NEW, True

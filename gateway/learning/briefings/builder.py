@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from gateway.codeindex.savings import Telemetry
+from gateway.codeindex.savings import Savings
 from gateway.codeindex.search import CodeSearch
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
@@ -52,7 +52,7 @@ class Briefing:
 
 class Briefings:
     def __init__(
-        self, core: Core, search: Search, usage: Usage, code_search: CodeSearch, telemetry: Telemetry
+        self, core: Core, search: Search, usage: Usage, code_search: CodeSearch, telemetry: Savings
     ) -> None:
         self._core = core
         self._search = search
@@ -94,7 +94,7 @@ class Briefings:
             self._usage.show(principal, [one for one in layers.shown if one.id not in used])
         return Briefing(text, tuple(layers.shown), self._telemetry.delivered(principal, text, outline))
 
-    def standing(self, principal: Principal) -> list[Memory]:
+    def unprompted(self, principal: Principal) -> list[Memory]:
         """What this client gets with no call, best first."""
         if principal.grant.brief is Brief.AUTO:
             return self._ranked(principal, None, {})

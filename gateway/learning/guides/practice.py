@@ -15,8 +15,8 @@ from gateway.learning.guides.records import (
     DEFAULT_CATEGORY,
     Guide,
     Manual,
-    Outcome,
-    Record,
+    TaskOutcome,
+    TrackRecord,
     guide_name,
     same_name,
 )
@@ -67,7 +67,7 @@ class Guides:
         self,
         principal: Principal,
         guide: str,
-        outcome: Outcome,
+        outcome: TaskOutcome,
         additions: Manual | None = None,
         *,
         scope: str | None = None,
@@ -83,7 +83,7 @@ class Guides:
             new = self._revise(tx, principal, old, revision, place)
             if new.approved:  # A proposal's record starts to count only when a person approves it.
                 principal.require_change()
-            sql.add(tx, new.id, Record.of(outcome))
+            sql.add(tx, new.id, TrackRecord.of(outcome))
             return _revised(tx, old, new, revision)
 
     def distill(
@@ -153,7 +153,7 @@ class Guides:
         ]
         self._writer.trash(tx, principal, old.id)
         id = self._writer.add(tx, principal, cleaned, olds)
-        sql.add(tx, id, sql.own(tx, [old.id]).get(old.id, Record()))
+        sql.add(tx, id, sql.own(tx, [old.id]).get(old.id, TrackRecord()))
         return find(tx, principal, id)
 
 

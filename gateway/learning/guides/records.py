@@ -19,7 +19,7 @@ _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+(.*)")
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 
 
-class Outcome(StrEnum):
+class TaskOutcome(StrEnum):
     """How a use of a guide, or a session, went."""
 
     SUCCESS = "success"
@@ -64,14 +64,14 @@ class Manual:
 
 
 @dataclass(frozen=True)
-class Record:
+class TrackRecord:
     successes: int = 0
     partials: int = 0
     failures: int = 0
 
     @classmethod
-    def of(cls, outcome: Outcome) -> Self:
-        return cls(*(int(outcome is each) for each in Outcome))
+    def of(cls, outcome: TaskOutcome) -> Self:
+        return cls(*(int(outcome is each) for each in TaskOutcome))
 
     @property
     def uses(self) -> int:
@@ -86,7 +86,7 @@ class Record:
 @dataclass(frozen=True)
 class Guide:
     memory: Memory
-    record: Record
+    record: TrackRecord
 
     @property
     def name(self) -> str:

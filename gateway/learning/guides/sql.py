@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from gateway.db.database import Transaction, batches, marks
-from gateway.learning.guides.records import Record
+from gateway.learning.guides.records import TrackRecord
 
 
-def add(tx: Transaction, memory_id: str, record: Record) -> None:
+def add(tx: Transaction, memory_id: str, record: TrackRecord) -> None:
     sums = ", ".join(f"{name} = guide_outcomes.{name} + excluded.{name}" for name in vars(record))
     tx.execute(
         f"INSERT INTO guide_outcomes VALUES (?, ?, ?, ?) ON CONFLICT (memory_id) DO UPDATE SET {sums}",
@@ -14,18 +14,18 @@ def add(tx: Transaction, memory_id: str, record: Record) -> None:
     )
 
 
-def own(tx: Transaction, ids: Sequence[str]) -> dict[str, Record]:
+def own(tx: Transaction, ids: Sequence[str]) -> dict[str, TrackRecord]:
     """What was recorded while each version was the current one, for those that have anything."""
     return {
-        id: Record(*counts)
+        id: TrackRecord(*counts)
         for batch in batches(ids)
         for id, *counts in tx.rows(f"SELECT * FROM guide_outcomes WHERE memory_id IN ({marks(batch)})", batch)
     }
 
 
-def records(tx: Transaction, ids: Sequence[str]) -> dict[str, Record]:
+def records(tx: Transaction, ids: Sequence[str]) -> dict[str, TrackRecord]:
     """Each guide's whole record: its own, and that of every version that led to it."""
-    found = dict.fromkeys(ids, Record())
+    found = dict.fromkeys(ids, TrackRecord())
     for batch in batches(ids):
         rows = tx.rows(
             f"WITH RECURSIVE earlier (guide, id) AS (SELECT id, id FROM memories WHERE id IN ({marks(batch)})"
@@ -34,5 +34,5 @@ def records(tx: Transaction, ids: Sequence[str]) -> dict[str, Record]:
             " FROM earlier JOIN guide_outcomes ON memory_id = earlier.id GROUP BY guide",
             batch,
         )
-        found |= {id: Record(*map(int, counts)) for id, *counts in rows}
+        found |= {id: TrackRecord(*map(int, counts)) for id, *counts in rows}
     return found

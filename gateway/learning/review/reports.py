@@ -13,7 +13,7 @@ from gateway.learning.guides.practice import Guides
 from gateway.learning.review import audit
 from gateway.learning.review.topics import Topic
 from gateway.learning.sessions.lifecycle import Sessions
-from gateway.learning.sessions.tracker import Presence
+from gateway.learning.sessions.tracker import SessionTracker
 from gateway.memories import fading
 from gateway.memories.sketches import Sketch
 from gateway.memories.sql import memories, scans
@@ -46,11 +46,11 @@ class Table:
 
 
 class Review:
-    def __init__(self, core: Core, guides: Guides, sessions: Sessions, presence: Presence) -> None:
+    def __init__(self, core: Core, guides: Guides, sessions: Sessions, tracker: SessionTracker) -> None:
         self._core = core
         self._guides = guides
         self._sessions = sessions
-        self._presence = presence
+        self._tracker = tracker
 
     def narrowed(self, principal: Principal, scope: str | None) -> Principal:
         """The same caller, seeing only what it may within `scope`. Every report then keeps to that."""
@@ -138,7 +138,7 @@ class Review:
         return [Table("projects", rows), Table("growth", growth)]
 
     def _session_stats(self, principal: Principal) -> list[Table]:
-        self._presence.flush()
+        self._tracker.flush()
         stats = self._sessions.stats(principal)
         totals = {
             "total": stats.total,

@@ -6,7 +6,7 @@ from gateway.domain.principal import Principal
 from gateway.domain.records import GLOBAL
 from gateway.domain.scopes import within
 from gateway.learning.sessions import sql
-from gateway.learning.sessions.records import DeadEnd, Verdict
+from gateway.learning.sessions.records import AttemptOutcome, DeadEnd
 from gateway.learning.sessions.similarity import SIMILAR, Meanings, likeness
 from gateway.memories.index.search import Search
 from gateway.runtime.core import Core
@@ -38,7 +38,7 @@ class DeadEnds:
         scored = (
             (likeness(approach, one.attempt.approach), one)
             for one in self._bearing_on(principal, scope)
-            if one.attempt.outcome is Verdict.REJECTED and one.attempt.id != besides
+            if one.attempt.outcome is AttemptOutcome.REJECTED and one.attempt.id != besides
         )
         return _best(scored, _SAME_APPROACH)[:_WARNED]
 

@@ -10,11 +10,11 @@ from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import Principal
 from gateway.domain.records import GLOBAL, Draft, Link, LinkType, Memory, MemoryType, Status, new_id
 from gateway.learning.briefings.builder import Briefing, Briefings
-from gateway.learning.guides.records import Outcome
+from gateway.learning.guides.records import TaskOutcome
 from gateway.learning.sessions import sql
 from gateway.learning.sessions.dead_ends import DeadEnds
-from gateway.learning.sessions.records import Attempt, DeadEnd, Session, SessionStats, Verdict
-from gateway.learning.sessions.tracker import Presence
+from gateway.learning.sessions.records import Attempt, AttemptOutcome, DeadEnd, Session, SessionStats
+from gateway.learning.sessions.tracker import SessionTracker
 from gateway.memories.editing import Memories, Written
 from gateway.memories.index.search import Search
 from gateway.memories.lookup import latest
@@ -57,14 +57,14 @@ class Sessions:
     def __init__(
         self,
         core: Core,
-        presence: Presence,
+        tracker: SessionTracker,
         writer: Writer,
         memories: Memories,
         briefings: Briefings,
         search: Search,
     ) -> None:
         self._core = core
-        self._presence = presence
+        self._tracker = tracker
         self._writer = writer
         self._memories = memories
         self._briefings = briefings
@@ -81,7 +81,7 @@ class Sessions:
         principal.require_scope(place)
         now = self._core.clock()
         with self._core.db.write() as tx:
-            self._presence.settle(tx, principal.client_id)
+            self._tracker.settle(tx, principal.client_id)
             session = None
             for other in sql.open_at(tx, principal, now):
                 untouched = not other.attempts and now - other.started < _RETRY
@@ -89,10 +89,10 @@ class Sessions:
                     sql.end_implicit(tx, other)
                 elif untouched and (other.task, other.scope) == (task, place):  # The call is being repeated.
                     session = other
-            session = session or self._presence.open(tx, principal, now, place, task)
+            session = session or self._tracker.open(tx, principal, now, place, task)
             self._wrote(tx, principal, session, found)
         briefing = self._briefings.context(principal, scope, task, max_tokens)
-        self._presence.briefed(principal, briefing.memories)
+        self._tracker.briefed(principal, briefing.memories)
         earlier = self._dead_ends.of_tasks_like(principal, task, place if asked else GLOBAL)
         return Started(session, briefing, earlier, tuple(found))
 
@@ -100,7 +100,7 @@ class Sessions:
         self,
         principal: Principal,
         approach: str,
-        outcome: Verdict,
+        outcome: AttemptOutcome,
         reason: str | None = None,
         session: str | None = None,
     ) -> Attempted:
@@ -126,7 +126,11 @@ class Sessions:
         return Attempted(current, attempt, repeats, tuple(found))
 
     def end(
-        self, principal: Principal, outcome: Outcome, lessons: Sequence[str] = (), session: str | None = None
+        self,
+        principal: Principal,
+        outcome: TaskOutcome,
+        lessons: Sequence[str] = (),
+        session: str | None = None,
     ) -> Ended:
         """Ending a session again is harmless, so a call that timed out can be repeated."""
         principal.require_write()
@@ -158,11 +162,11 @@ class Sessions:
 
     def _resolve(self, tx: Transaction, principal: Principal, id: str | None) -> Session:
         """The client's own session of that id or, with none, the one that it is working in."""
-        self._presence.settle(tx, principal.client_id)
+        self._tracker.settle(tx, principal.client_id)
         now = self._core.clock()
         ongoing = sorted(sql.open_at(tx, principal, now), key=lambda session: session.task is None)
         if not id:
-            session = ongoing[0] if ongoing else self._presence.open(tx, principal, now)
+            session = ongoing[0] if ongoing else self._tracker.open(tx, principal, now)
         elif id.strip().isprintable() and (named := sql.own(tx, principal, id.strip().upper())):
             session = named
         else:
@@ -174,7 +178,7 @@ class Sessions:
                 sql.end_implicit(tx, other)
         return session
 
-    def _just_ended(self, tx: Transaction, principal: Principal, outcome: Outcome) -> Session | None:
+    def _just_ended(self, tx: Transaction, principal: Principal, outcome: TaskOutcome) -> Session | None:
         """The session that this very call ended a moment ago, if it is being repeated."""
         last, now = sql.last_own(tx, principal), self._core.clock()
         return last if last and last.outcome is outcome and now - last.active < _RETRY else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from gateway.learning.guides.records import Outcome
+from gateway.learning.guides.records import TaskOutcome
 
 IDLE = timedelta(minutes=30)
 """How long an implicit session outlives its last call."""
@@ -13,7 +13,7 @@ ABANDONED = timedelta(hours=24)
 """The same for a session that was started by name, whose work may pause for a meeting or a night."""
 
 
-class Verdict(StrEnum):
+class AttemptOutcome(StrEnum):
     REJECTED = "rejected"
     PARTIAL = "partial"
     PROMISING = "promising"
@@ -30,7 +30,7 @@ class Session:
     started: datetime
     active: datetime
     ended: datetime | None = None
-    outcome: Outcome | None = None
+    outcome: TaskOutcome | None = None
     """None while it is open, and after it ended by lying idle."""
     attempts: int = 0
 
@@ -43,7 +43,7 @@ class Attempt:
     id: str
     session_id: str
     approach: str
-    outcome: Verdict
+    outcome: AttemptOutcome
     reason: str | None
     created: datetime
 
@@ -58,6 +58,6 @@ class DeadEnd:
 class SessionStats:
     total: int
     open: int
-    by_outcome: Mapping[Outcome, int]
+    by_outcome: Mapping[TaskOutcome, int]
     attempts: int
     dead_ends: int

@@ -5,15 +5,15 @@ from datetime import datetime
 
 from gateway.db.database import Params, Row, Transaction, marks, moment
 from gateway.domain.principal import Principal
-from gateway.learning.guides.records import Outcome
+from gateway.learning.guides.records import TaskOutcome
 from gateway.learning.sessions.records import (
     ABANDONED,
     IDLE,
     Attempt,
+    AttemptOutcome,
     DeadEnd,
     Session,
     SessionStats,
-    Verdict,
 )
 from gateway.memories.sql.filters import Clause
 from gateway.safety.cleaning import Clean
@@ -70,7 +70,7 @@ def shared_since(tx: Transaction, user_id: str, client_id: str, since: datetime)
     )
 
 
-def end(tx: Transaction, id: str, at: datetime, outcome: Outcome | None) -> None:
+def end(tx: Transaction, id: str, at: datetime, outcome: TaskOutcome | None) -> None:
     tx.execute("UPDATE sessions SET ended = ?, active = ?, outcome = ? WHERE id = ?", [at, at, outcome, id])
     tx.execute("DELETE FROM session_uses WHERE session_id = ?", [id])
 
@@ -133,9 +133,9 @@ def stats(tx: Transaction, principal: Principal, now: datetime) -> SessionStats:
     return SessionStats(
         total=sum(outcomes.values()),
         open=tx.value(f"SELECT count(*) FROM sessions s WHERE {allowed} AND {_OPEN}", params + _cutoffs(now)),
-        by_outcome={outcome: outcomes.get(outcome, 0) for outcome in Outcome},
+        by_outcome={outcome: outcomes.get(outcome, 0) for outcome in TaskOutcome},
         attempts=sum(verdicts.values()),
-        dead_ends=verdicts.get(Verdict.REJECTED, 0),
+        dead_ends=verdicts.get(AttemptOutcome.REJECTED, 0),
     )
 
 
@@ -157,7 +157,7 @@ def dead_ends(tx: Transaction, principal: Principal, limit: int) -> list[DeadEnd
     rows = tx.rows(
         f"SELECT {_ATTEMPT}, {_SESSION} FROM session_attempts a JOIN sessions s ON s.id = a.session_id"
         f" WHERE {allowed} AND a.outcome <> ? ORDER BY a.created DESC, a.id DESC LIMIT ?",
-        [*params, Verdict.PROMISING, limit],
+        [*params, AttemptOutcome.PROMISING, limit],
     )
     return [DeadEnd(_attempt(row[:6]), _session(row[6:])) for row in rows]
 
@@ -212,7 +212,7 @@ def _session(row: Row) -> Session:
         started=moment(started),
         active=moment(active),
         ended=moment(ended),
-        outcome=Outcome(outcome) if outcome else None,
+        outcome=TaskOutcome(outcome) if outcome else None,
         attempts=attempts,
     )
 
@@ -223,7 +223,7 @@ def _attempt(row: Row) -> Attempt:
         id=id,
         session_id=session_id,
         approach=approach,
-        outcome=Verdict(outcome),
+        outcome=AttemptOutcome(outcome),
         reason=reason,
         created=moment(created),
     )

@@ -30,7 +30,7 @@ class _Stretch:
     uses: Counter[str] = field(default_factory=Counter)
 
 
-class Presence:
+class SessionTracker:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._lock = threading.Lock()

@@ -8,7 +8,7 @@ from enum import StrEnum
 from hashlib import sha256
 
 from gateway.domain.records import MemoryType
-from gateway.learning.guides.records import Record
+from gateway.learning.guides.records import TrackRecord
 from gateway.memories import fading
 from gateway.memories.conflicts.rules import disagreement
 from gateway.memories.conflicts.statements import NAME, WORD, Statement, statements
@@ -27,7 +27,7 @@ _DISTRUSTED = 0.3
 _CLOSED_FOR = timedelta(days=30)
 
 
-class Kind(StrEnum):
+class SuggestionKind(StrEnum):
     MERGE = "merge"
     DISTIL = "distil"
     REFINE = "refine"
@@ -35,8 +35,8 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
-    kind: Kind
+class UpkeepFinding:
+    kind: SuggestionKind
     subjects: tuple[str, ...]
     worth: float
     """From 0 to 1."""
@@ -48,7 +48,7 @@ class Finding:
         return f"{self.kind}-{sha256(' '.join(sorted(self.subjects)).encode()).hexdigest()[:10]}"
 
 
-def to_merge(sketches: Sequence[Sketch]) -> Iterator[Finding]:
+def to_merge(sketches: Sequence[Sketch]) -> Iterator[UpkeepFinding]:
     """Pairs that say nearly the same, among sketches given newest first. The fuller one is named first."""
     groups: defaultdict[tuple[str, str, str], list[Sketch]] = defaultdict(list)
     for one in sketches[:_COMPARED]:
@@ -63,7 +63,7 @@ def to_merge(sketches: Sequence[Sketch]) -> Iterator[Finding]:
                 taken.update((newer, older))
                 ordered = sorted((newer, older), key=lambda number: -len(topic(None, group[number].opening)))
                 subjects = tuple(group[number].id for number in ordered)
-                yield Finding(Kind.MERGE, subjects, 0.8, "These two say nearly the same.")
+                yield UpkeepFinding(SuggestionKind.MERGE, subjects, 0.8, "These two say nearly the same.")
 
 
 def covers(text: str, other: str) -> bool:
@@ -71,7 +71,7 @@ def covers(text: str, other: str) -> bool:
     return topic(None, other) <= topic(None, text) and _keys(statements(other)) <= _keys(statements(text))
 
 
-def to_distil(teachings: Sequence[Sketch]) -> Iterator[Finding]:
+def to_distil(teachings: Sequence[Sketch]) -> Iterator[UpkeepFinding]:
     """Among patterns and lessons that are in no guide: those on one subject, and those read often."""
     topics = [topic(one.title, one.opening) for one in teachings]
     leader = list(range(len(teachings)))
@@ -85,36 +85,46 @@ def to_distil(teachings: Sequence[Sketch]) -> Iterator[Finding]:
     for group in groups.values():
         if len(group) >= _RECURRING:
             subjects = tuple(one.id for one in group[:_MOST_IN_A_PATTERN])
-            yield Finding(Kind.DISTIL, subjects, 0.75, "These lessons keep returning to one subject.")
+            yield UpkeepFinding(
+                SuggestionKind.DISTIL, subjects, 0.75, "These lessons keep returning to one subject."
+            )
             continue
         for one in group:
             if one.uses >= _OFTEN_READ:
                 message = f"This {one.type} was read {one.uses} times, and is in no guide."
-                yield Finding(Kind.DISTIL, (one.id,), 0.7, message)
+                yield UpkeepFinding(SuggestionKind.DISTIL, (one.id,), 0.7, message)
 
 
-def to_refine(records: Mapping[str, Record]) -> Iterator[Finding]:
+def to_refine(records: Mapping[str, TrackRecord]) -> Iterator[UpkeepFinding]:
     for id, record in records.items():
         if record.uses >= _FAIR_TRIAL and (record.rate or 0) < _FAILING_RATE:
             message = f"This guide failed in {record.failures} of {record.uses} uses."
-            yield Finding(Kind.REFINE, (id,), 0.9, message)
+            yield UpkeepFinding(SuggestionKind.REFINE, (id,), 0.9, message)
 
 
-def to_archive(sketches: Sequence[Sketch], now: datetime) -> Iterator[Finding]:
+def to_archive(sketches: Sequence[Sketch], now: datetime) -> Iterator[UpkeepFinding]:
     for one in sketches:
         idle = now - fading.last_touched(one)
         if one.pinned:
             continue
         if one.confidence < _DISTRUSTED:
-            yield Finding(Kind.ARCHIVE, (one.id,), 0.65, "This memory keeps being voted unhelpful.")
+            yield UpkeepFinding(
+                SuggestionKind.ARCHIVE, (one.id,), 0.65, "This memory keeps being voted unhelpful."
+            )
         elif one.closed and idle >= _CLOSED_FOR:
-            yield Finding(
-                Kind.ARCHIVE, (one.id,), 0.4, f"This {one.type} is closed, and unread for {idle.days} days."
+            yield UpkeepFinding(
+                SuggestionKind.ARCHIVE,
+                (one.id,),
+                0.4,
+                f"This {one.type} is closed, and unread for {idle.days} days.",
             )
         elif fading.is_stale(one, now):
             worth = 0.6 - fading.freshness(one, now) / 2
-            yield Finding(
-                Kind.ARCHIVE, (one.id,), worth, f"This memory has not been used for {idle.days} days."
+            yield UpkeepFinding(
+                SuggestionKind.ARCHIVE,
+                (one.id,),
+                worth,
+                f"This memory has not been used for {idle.days} days.",
             )
 
 

@@ -9,22 +9,22 @@ from enum import StrEnum
 from gateway.db.database import Transaction, as_json, moment
 
 
-class State(StrEnum):
+class SuggestionState(StrEnum):
     OFFERED = "offered"
     ACCEPTED = "accepted"
     DISMISSED = "dismissed"
 
 
 @dataclass(frozen=True)
-class Mark:
+class SuggestionMark:
     id: str
     kind: str
-    state: State
+    state: SuggestionState
     subjects: Sequence[str]
     at: datetime
 
 
-def mark(tx: Transaction, user_id: str, one: Mark) -> None:
+def mark(tx: Transaction, user_id: str, one: SuggestionMark) -> None:
     """An answer takes the place of an offer, and nothing takes the place of an answer."""
     tx.execute(
         "INSERT INTO suggestions VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (user_id, id)"
@@ -33,9 +33,12 @@ def mark(tx: Transaction, user_id: str, one: Mark) -> None:
     )
 
 
-def of_user(tx: Transaction, user_id: str) -> list[Mark]:
+def of_user(tx: Transaction, user_id: str) -> list[SuggestionMark]:
     rows = tx.rows("SELECT id, kind, state, subjects, at FROM suggestions WHERE user_id = ?", [user_id])
-    return [Mark(id, kind, State(state), json.loads(ids), moment(at)) for id, kind, state, ids, at in rows]
+    return [
+        SuggestionMark(id, kind, SuggestionState(state), json.loads(ids), moment(at))
+        for id, kind, state, ids, at in rows
+    ]
 
 
 def last_marked(tx: Transaction, user_id: str) -> datetime | None:

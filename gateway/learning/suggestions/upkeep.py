@@ -16,8 +16,8 @@ from gateway.learning.guides import sql as guides_sql
 from gateway.learning.guides.practice import Guides
 from gateway.learning.guides.records import guide_name
 from gateway.learning.suggestions import rules, sql
-from gateway.learning.suggestions.rules import Finding, Kind
-from gateway.learning.suggestions.sql import Mark, State
+from gateway.learning.suggestions.rules import SuggestionKind, UpkeepFinding
+from gateway.learning.suggestions.sql import SuggestionMark, SuggestionState
 from gateway.memories.editing import Edit, Memories
 from gateway.memories.sketches import Sketch
 from gateway.memories.sql import memories, scans, versions
@@ -27,10 +27,10 @@ from gateway.search.overlap import relatedness, topic
 from gateway.search.terms import STOP_WORDS
 
 _ACTIONS = {
-    Kind.MERGE: "Accepting merges them, and keeps both in history.",
-    Kind.DISTIL: "Accepting adds each to a guide as a learning.",
-    Kind.REFINE: "It needs a better manual, which accepting cannot write: use update.",
-    Kind.ARCHIVE: "Accepting moves it to the trash, which can be undone.",
+    SuggestionKind.MERGE: "Accepting merges them, and keeps both in history.",
+    SuggestionKind.DISTIL: "Accepting adds each to a guide as a learning.",
+    SuggestionKind.REFINE: "It needs a better manual, which accepting cannot write: use update.",
+    SuggestionKind.ARCHIVE: "Accepting moves it to the trash, which can be undone.",
 }
 _OPENING = 1000
 _LEARNING_TOKENS = 600
@@ -44,7 +44,7 @@ _GLANCE_EVERY = timedelta(hours=1)
 @dataclass(frozen=True)
 class Suggestion:
     id: str
-    kind: Kind
+    kind: SuggestionKind
     message: str
     memories: tuple[Memory, ...]
 
@@ -70,8 +70,8 @@ class Suggestions:
     def list(self, principal: Principal, limit: int = 10) -> Sequence[Suggestion]:
         """Most useful first. Each dismissal leaves its kind one place fewer, down to one."""
         findings, marks = self._survey(principal)
-        dismissals = Counter(mark.kind for mark in marks if mark.state is State.DISMISSED)
-        places = {kind: max(_OF_A_KIND - dismissals[kind], 1) for kind in Kind}
+        dismissals = Counter(mark.kind for mark in marks if mark.state is SuggestionState.DISMISSED)
+        places = {kind: max(_OF_A_KIND - dismissals[kind], 1) for kind in SuggestionKind}
         chosen = []
         for finding in findings:
             if places[finding.kind]:
@@ -99,9 +99,9 @@ class Suggestions:
         findings, marks = self._survey(principal)
         # An offer came from a part of the store, where its memories may have been grouped differently.
         offered = [
-            Finding(Kind(mark.kind), tuple(mark.subjects), 0, "")
+            UpkeepFinding(SuggestionKind(mark.kind), tuple(mark.subjects), 0, "")
             for mark in marks
-            if mark.state is State.OFFERED
+            if mark.state is SuggestionState.OFFERED
         ]
         finding = next((one for one in (*findings, *offered) if one.id == id), None)
         subjects = self._loaded(principal, finding).memories if finding else ()
@@ -112,7 +112,7 @@ class Suggestions:
             if accept
             else Response("Dismissed. It will not return, and its kind will be offered less.")
         )
-        self._mark(principal, finding, State.ACCEPTED if accept else State.DISMISSED)
+        self._mark(principal, finding, SuggestionState.ACCEPTED if accept else SuggestionState.DISMISSED)
         return response
 
     def _glance(self, principal: Principal, now: datetime) -> Suggestion | None:
@@ -128,12 +128,12 @@ class Suggestions:
         best = next((one for one in findings if one.id not in offered and one.worth >= _NUDGE_WORTH), None)
         if not best:
             return None
-        self._mark(principal, best, State.OFFERED)
+        self._mark(principal, best, SuggestionState.OFFERED)
         return self._loaded(principal, best)
 
     def _survey(
         self, principal: Principal, depth: int | None = None
-    ) -> tuple[Sequence[Finding], Sequence[Mark]]:
+    ) -> tuple[Sequence[UpkeepFinding], Sequence[SuggestionMark]]:
         """What is open, best first, and all that was offered or answered before."""
         wanted = Filter(principal)
         with self._core.db.read() as tx:
@@ -143,14 +143,18 @@ class Suggestions:
             records = guides_sql.records(tx, [one.id for one in sketches if one.type is MemoryType.GUIDE])
             marks = sql.of_user(tx, principal.user_id)
             refused = _refused(tx, marks)
-        untaught = [one for one in teachings if one.id not in taught and (Kind.DISTIL, one.id) not in refused]
+        untaught = [
+            one
+            for one in teachings
+            if one.id not in taught and (SuggestionKind.DISTIL, one.id) not in refused
+        ]
         findings = [
             *rules.to_refine(records),
             *rules.to_merge(sketches),
             *rules.to_distil(untaught),
             *rules.to_archive(sketches, self._core.clock()),
         ]
-        answered = {mark.id for mark in marks if mark.state is not State.OFFERED}
+        answered = {mark.id for mark in marks if mark.state is not SuggestionState.OFFERED}
         welcome = _welcome(marks)
         unanswered = [
             replace(one, worth=one.worth * welcome[one.kind])
@@ -159,10 +163,10 @@ class Suggestions:
         ]
         return sorted(unanswered, key=lambda one: -one.worth), marks
 
-    def _carry_out(self, principal: Principal, kind: Kind, subjects: Sequence[Memory]) -> Response:
+    def _carry_out(self, principal: Principal, kind: SuggestionKind, subjects: Sequence[Memory]) -> Response:
         first = subjects[0]
         match kind:
-            case Kind.MERGE:
+            case SuggestionKind.MERGE:
                 texts = [
                     first.content,
                     *(one.content for one in subjects if not rules.covers(first.content, one.content)),
@@ -176,15 +180,15 @@ class Suggestions:
                 )
                 merged = self._memories.merge(principal, [one.id for one in subjects], edit).memory
                 return Response("Merged. The originals stay in its history.", (merged,))
-            case Kind.DISTIL:
+            case SuggestionKind.DISTIL:
                 name = self._guide_for(principal, subjects)
                 for one in subjects:
                     learning = shorten(one.content, _LEARNING_TOKENS)
                     guide = self._guides.distill(principal, one.id, name, learning, beside=True).guide
                 return Response("Added to this guide.", (guide.memory,))
-            case Kind.REFINE:
+            case SuggestionKind.REFINE:
                 return Response(f'Now rewrite the manual: update(id="{first.id}", content=...).', (first,))
-            case Kind.ARCHIVE:
+            case SuggestionKind.ARCHIVE:
                 trashed = self._memories.forget(principal, first.id)
                 return Response(
                     f'Moved to the trash. To undo: forget(id="{first.id}", undo=true).', (trashed,)
@@ -206,19 +210,20 @@ class Suggestions:
         words = Counter(word for word in re.findall(r"\w{2,30}", text.lower()) if word not in STOP_WORDS)
         return " ".join(word for word, _ in words.most_common(3)) or "lessons"
 
-    def _loaded(self, principal: Principal, finding: Finding) -> Suggestion:
+    def _loaded(self, principal: Principal, finding: UpkeepFinding) -> Suggestion:
         with self._core.db.read() as tx:
             found = memories.by_ids(tx, principal, finding.subjects)
         current = tuple(
             one
             for one in found
-            if one.status is Status.ACTIVE and (not one.pinned or finding.kind in (Kind.DISTIL, Kind.REFINE))
+            if one.status is Status.ACTIVE
+            and (not one.pinned or finding.kind in (SuggestionKind.DISTIL, SuggestionKind.REFINE))
         )
         return Suggestion(finding.id, finding.kind, finding.message, current)
 
-    def _mark(self, principal: Principal, finding: Finding, state: State) -> None:
-        with self._core.db.write(wait=state is not State.OFFERED) as tx:
-            mark = Mark(finding.id, finding.kind, state, finding.subjects, self._core.clock())
+    def _mark(self, principal: Principal, finding: UpkeepFinding, state: SuggestionState) -> None:
+        with self._core.db.write(wait=state is not SuggestionState.OFFERED) as tx:
+            mark = SuggestionMark(finding.id, finding.kind, state, finding.subjects, self._core.clock())
             sql.mark(tx, principal.user_id, mark)
 
 
@@ -235,19 +240,22 @@ def _sample(tx: Transaction, wanted: Filter, depth: int) -> list[Sketch]:
     return list(found.values())
 
 
-def _refused(tx: Transaction, marks: Sequence[Mark]) -> set[tuple[str, str]]:
+def _refused(tx: Transaction, marks: Sequence[SuggestionMark]) -> set[tuple[str, str]]:
     """Kind and memory of each dismissal, through later versions too: an edit must not bring one back."""
     return {
         (mark.kind, version)
         for mark in marks
-        if mark.state is State.DISMISSED
+        if mark.state is SuggestionState.DISMISSED
         for id in mark.subjects
         for version in versions.lineage(tx, id)
     }
 
 
-def _welcome(marks: Sequence[Mark]) -> dict[Kind, float]:
+def _welcome(marks: Sequence[SuggestionMark]) -> dict[SuggestionKind, float]:
     """For each kind, the share of answers that accepted it, counting one acceptance to start with."""
     answers = Counter((mark.kind, mark.state) for mark in marks)
-    accepted = {kind: 1 + answers[kind, State.ACCEPTED] for kind in Kind}
-    return {kind: accepted[kind] / (accepted[kind] + answers[kind, State.DISMISSED]) for kind in Kind}
+    accepted = {kind: 1 + answers[kind, SuggestionState.ACCEPTED] for kind in SuggestionKind}
+    return {
+        kind: accepted[kind] / (accepted[kind] + answers[kind, SuggestionState.DISMISSED])
+        for kind in SuggestionKind
+    }

@@ -10,7 +10,7 @@ from gateway.mcp.tool import Effect, tool
 from gateway.memories.queries import Mode
 from gateway.safety import blocks
 from gateway.services import Services
-from gateway.style.samples import Outcome
+from gateway.style.samples import CompletionOutcome
 
 
 class SearchCodeArguments(Arguments):
@@ -29,7 +29,7 @@ def search_code(services: Services, principal: Principal, args: SearchCodeArgume
 class LogCompletionArguments(Arguments):
     prompt: str = Field(description="The request, or the code before the cursor")
     completion: str = Field(description="The code that was suggested")
-    outcome: Outcome
+    outcome: CompletionOutcome
     correction: str | None = Field(None, description="If corrected: the code that the user kept")
     language: str | None = None
 
@@ -49,7 +49,7 @@ class MarkRepromptArguments(Arguments):
 @tool(ToolSet.CODE, Effect.CHANGE, MarkRepromptArguments)
 def mark_reprompt(services: Services, principal: Principal, args: MarkRepromptArguments) -> str:
     """Record that get_context fell short, so that the user had to explain or paste more."""
-    services.telemetry.mark_reprompt(principal, args.session)
+    services.savings.mark_reprompt(principal, args.session)
     return "Recorded that the context fell short."
 
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Status
 from gateway.learning.guides.practice import Revised
-from gateway.learning.guides.records import Manual, Outcome
+from gateway.learning.guides.records import Manual, TaskOutcome
 from gateway.mcp import replies
 from gateway.mcp.arguments import Arguments, Texts
 from gateway.mcp.tool import Effect, tool
@@ -17,7 +17,7 @@ _SHOWN_CHARACTERS = 6000
 
 class PracticeArguments(Arguments):
     guide: str = Field(description="Name or id")
-    outcome: Outcome
+    outcome: TaskOutcome
     learnings: Texts = ()
     pitfalls: Texts = ()
     anti_patterns: Texts = ()

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Status
-from gateway.learning.guides.records import Outcome
-from gateway.learning.sessions.records import DeadEnd, Verdict
+from gateway.learning.guides.records import TaskOutcome
+from gateway.learning.sessions.records import AttemptOutcome, DeadEnd
 from gateway.mcp import replies
 from gateway.mcp.arguments import Arguments, Texts
 from gateway.mcp.tool import Effect, tool
@@ -42,7 +42,7 @@ def session_start(services: Services, principal: Principal, args: StartArguments
 
 class AttemptArguments(Arguments):
     approach: str
-    outcome: Verdict
+    outcome: AttemptOutcome
     reason: str | None = None
     session: str | None = None
 
@@ -60,7 +60,7 @@ def session_attempt(services: Services, principal: Principal, args: AttemptArgum
 
 
 class EndArguments(Arguments):
-    outcome: Outcome
+    outcome: TaskOutcome
     lessons: Texts = Field((), description="Each makes sense alone")
     session: str | None = None
 

@@ -104,11 +104,11 @@ class Search:
             found = ranking.by_overlap(corpus, text, 2 * limit)
         return self._hits(found, wanted, limit) if found.passages else []
 
-    def _meaning(self, text: str, wanted: Filter, mode: Mode) -> ranking.Meaning | None:
+    def _meaning(self, text: str, wanted: Filter, mode: Mode) -> ranking.QueryVector | None:
         if not (embedder := self.embedder):
             return None
         with self._model.watched():
-            meaning = ranking.Meaning(embedder.query(text), embedder)
+            meaning = ranking.QueryVector(embedder.query(text), embedder)
             # A store that cannot be written can still be searched.
             with suppress(Unavailable):
                 self._indexer.catch_up(embedder, wanted.principal, self._core.clock(), _WAITS_FOR[mode])

@@ -24,7 +24,7 @@ _COLUMNS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class RowState:
     """The part of a new row that does not come from its draft."""
 
     id: str
@@ -42,11 +42,11 @@ class Standing:
     """The source to show in place of the client's name, for what was imported."""
 
 
-def insert(tx: Transaction, draft: CleanDraft, standing: Standing) -> int:
+def insert(tx: Transaction, draft: CleanDraft, state: RowState) -> int:
     """Add a row, and return its `seq`."""
-    row = vars(standing) | {
-        "updated": standing.updated or standing.created,
-        "occurred_at": draft.occurred_at or standing.created,
+    row = vars(state) | {
+        "updated": state.updated or state.created,
+        "occurred_at": draft.occurred_at or state.created,
         "scope": draft.scope,
         "type": draft.type,
         "closed": is_closed(draft.type, draft.metadata),
@@ -58,9 +58,9 @@ def insert(tx: Transaction, draft: CleanDraft, standing: Standing) -> int:
     }
     sql = f"INSERT INTO memories ({', '.join(row)}) VALUES ({marks(row)}) RETURNING seq"
     seq: int = tx.value(sql, list(row.values()))
-    _index_tags(tx, standing.id, draft.tags)
+    _index_tags(tx, state.id, draft.tags)
     entries = {metadata_entry(key, value) for key, value in draft.metadata.items()}
-    tx.many("INSERT INTO memory_metadata VALUES (?, ?)", [(standing.id, entry) for entry in entries])
+    tx.many("INSERT INTO memory_metadata VALUES (?, ?)", [(state.id, entry) for entry in entries])
     return seq
 
 

@@ -16,7 +16,7 @@ from gateway.system.locks import file_lock
 _REMEDY = "Check that its disk is mounted, writable and not full."
 
 
-class Folder:
+class FolderBackend:
     def __init__(self, url: str, home: Path) -> None:
         path = unquote(url.removeprefix("file://"))
         path = path.removeprefix("localhost") if path.startswith("localhost/") else path

@@ -10,7 +10,7 @@ class Refused(Unavailable):
     """This store may not write to this replica. Unlike an outage, waiting does not help."""
 
 
-class Place(Protocol):
+class Backend(Protocol):
     """The little that the gateway itself does to a replica. Every failure is raised as `Unavailable`."""
 
     url: str
@@ -39,11 +39,11 @@ class Place(Protocol):
     def litestream_config(self, folder: str) -> dict[str, object]: ...
 
 
-def locate(url: str, settings: Settings) -> Place:
+def locate(url: str, settings: Settings) -> Backend:
     if url.startswith("file://"):
-        from gateway.replication.backends.folder import Folder
+        from gateway.replication.backends.folder import FolderBackend
 
-        return Folder(url, settings.home)
+        return FolderBackend(url, settings.home)
     if url.startswith("s3://"):
         from gateway.replication.backends.s3 import Bucket
 

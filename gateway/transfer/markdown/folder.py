@@ -17,7 +17,7 @@ _LARGEST_FILE = 2 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class File:
+class NoteFile:
     path: str
     """From the vault's root, with forward slashes."""
     data: bytes
@@ -32,11 +32,11 @@ class Overtaken(Exception):
     """Someone else changed the file first. The next sync deals with what they did."""
 
 
-class Folder:
+class NotesFolder:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
 
-    def files(self, problems: list[Problem], under: str = "") -> Iterator[File]:
+    def files(self, problems: list[Problem], under: str = "") -> Iterator[NoteFile]:
         """The Markdown files that count, in order. One that cannot be read is a problem."""
         try:
             with os.scandir(self.root / under) as listing:
@@ -60,14 +60,14 @@ class Folder:
             except Invalid as error:
                 problems.append(Problem(path.encode(errors="replace").decode(), str(error)))
 
-    def read(self, path: str) -> File:
+    def read(self, path: str) -> NoteFile:
         if any("\ud800" <= character <= "\udfff" for character in path):
             raise Invalid("Its name is not UTF-8. Rename it.")
         with (self.root / path).open("rb") as file:
             status = os.fstat(file.fileno())
             if status.st_size > _LARGEST_FILE:
                 raise Invalid("It is over the limit of 256 kB of text. Split it into several files.")
-            return File(path, file.read(), datetime.fromtimestamp(status.st_mtime, UTC))
+            return NoteFile(path, file.read(), datetime.fromtimestamp(status.st_mtime, UTC))
 
     def digest(self, path: str) -> str | None:
         """None if there is no such file."""

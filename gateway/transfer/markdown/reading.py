@@ -7,7 +7,7 @@ from pathlib import Path
 from gateway.domain.errors import Invalid
 from gateway.transfer.bundle import Bundle, Entry, Relation
 from gateway.transfer.markdown import names
-from gateway.transfer.markdown.folder import File, Folder
+from gateway.transfer.markdown.folder import NoteFile, NotesFolder
 from gateway.transfer.markdown.pages import Note, problem, read_note
 from gateway.transfer.markdown.wikilinks import Targets
 from gateway.transfer.vocabulary import relation
@@ -16,7 +16,7 @@ FORMAT = "markdown"
 
 
 def read_folder(path: Path) -> Bundle:
-    bundle, folder = Bundle(FORMAT), Folder(path)
+    bundle, folder = Bundle(FORMAT), NotesFolder(path)
     trash = folder.files(bundle.problems, names.TRASH) if (path / names.TRASH).is_dir() else ()
     _read(bundle, chain(folder.files(bundle.problems), trash))
     if (path / names.IMPORTS).is_dir():
@@ -26,11 +26,11 @@ def read_folder(path: Path) -> Bundle:
 
 def read_file(path: Path) -> Bundle:
     bundle = Bundle(FORMAT)
-    _read(bundle, [Folder(path.parent).read(path.name)])
+    _read(bundle, [NotesFolder(path.parent).read(path.name)])
     return bundle
 
 
-def _read(bundle: Bundle, files: Iterable[File]) -> None:
+def _read(bundle: Bundle, files: Iterable[NoteFile]) -> None:
     notes, targets, empty = [], Targets(), 0
     for file in files:
         try:
@@ -50,7 +50,7 @@ def _read(bundle: Bundle, files: Iterable[File]) -> None:
         bundle.notes.append(f"Files with no text were left out: {empty:,}.")
 
 
-def _entry(note: Note, file: File) -> Entry:
+def _entry(note: Note, file: NoteFile) -> Entry:
     page = note.page
     return Entry(
         draft=page.draft(),

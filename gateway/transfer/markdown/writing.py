@@ -32,14 +32,14 @@ class Original:
 
 
 @dataclass(frozen=True)
-class Written:
+class RenderedPage:
     text: str
     changed: bool
     ours: list[str]
     references: list[Reference]
 
 
-def write_page(page: Page, path: str, targets: Targets, original: Original | None = None) -> Written:
+def write_page(page: Page, path: str, targets: Targets, original: Original | None = None) -> RenderedPage:
     wanted = _front(page, path)
     document = original.note.document if original else Document()
     before = document.text(KEYS)
@@ -53,7 +53,7 @@ def write_page(page: Page, path: str, targets: Targets, original: Original | Non
         document.body = page.content
     references = _link(document, page, path, targets, original.linked if original else ())
     text = document.text(KEYS)
-    return Written(text, text != before, ours, references)
+    return RenderedPage(text, text != before, ours, references)
 
 
 def _front(page: Page, path: str) -> dict[str, Value]:

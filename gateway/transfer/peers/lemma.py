@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from gateway.domain.records import DEFAULT_CONFIDENCE, Draft, MemoryType, Status
-from gateway.learning.guides.records import Manual, Outcome, Record
-from gateway.learning.sessions.records import Verdict
+from gateway.learning.guides.records import Manual, TaskOutcome, TrackRecord
+from gateway.learning.sessions.records import AttemptOutcome
 from gateway.transfer.bundle import AttemptEntry, Bundle, Entry, SessionEntry, noting
 from gateway.transfer.fields import Fields, flat, member
 from gateway.transfer.peers.tables import Tables
@@ -105,7 +105,7 @@ def _add_guide(
         fields.texts("pitfalls", "known_pitfalls"),
         fields.texts("anti_patterns"),
     )
-    record = Record(successes=fields.count("success_count"), failures=fields.count("failure_count"))
+    record = TrackRecord(successes=fields.count("success_count"), failures=fields.count("failure_count"))
     entry = Entry(
         where=where,
         key=_guide_key(fields.word("id") or name),
@@ -135,7 +135,7 @@ def _add_session(bundle: Bundle, where: str, fields: Fields, attempts: list[Fiel
         task=fields.word("task_type") or "other",
         started=fields.required_time("started_at", "timestamp"),
         ended=fields.time("ended_at", "completed_at"),
-        outcome=member(Outcome, fields.word("outcome", "task_outcome") or ""),
+        outcome=member(TaskOutcome, fields.word("outcome", "task_outcome") or ""),
         attempts=tuple(map(_attempt, attempts)),
     )
     bundle.sessions.append(session)
@@ -150,7 +150,7 @@ def _add_session(bundle: Bundle, where: str, fields: Fields, attempts: list[Fiel
 def _attempt(fields: Fields) -> AttemptEntry:
     return AttemptEntry(
         approach=fields.required("approach"),
-        outcome=fields.choice(Verdict, "outcome") or Verdict.PARTIAL,
+        outcome=fields.choice(AttemptOutcome, "outcome") or AttemptOutcome.PARTIAL,
         reason="\n".join(filter(None, (fields.word("critique"), fields.word("rationale")))) or None,
         created=fields.time("created_at"),
     )

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import Field, TypeAdapter
 
-from gateway.codeindex.records import Action, Count, FileChange, FilePath, Module, Repository
-from gateway.codeindex.savings import Report
+from gateway.codeindex.records import Count, FileAction, FileChange, FilePath, Module, Repository
+from gateway.codeindex.savings import SavingsReport
 from gateway.codeindex.search import as_reply
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
@@ -17,7 +17,7 @@ from gateway.mcp.arguments import Arguments
 from gateway.mcp.tools.code import LogCompletionArguments, SearchCodeArguments
 from gateway.services import Services
 from gateway.style.completions import Logged, Profile
-from gateway.style.runs import Standing
+from gateway.style.runs import TrainingStatus
 
 Handler = TypeVar("Handler", bound=Callable[[Services, Principal, Any], object])
 
@@ -61,7 +61,7 @@ def endpoint(method: str, path: str) -> Callable[[Handler], Handler]:
     return register
 
 
-class ContextArguments(Arguments):
+class ContextQuery(Arguments):
     scope: str | None = Field(None, description="projects/NAME")
     task: str | None = Field(None, description="What is about to be done")
     max_tokens: int | None = None
@@ -74,7 +74,7 @@ class Context:
 
 
 @endpoint("GET", "/api/context")
-def get_context(services: Services, principal: Principal, args: ContextArguments) -> Context:
+def get_context(services: Services, principal: Principal, args: ContextQuery) -> Context:
     """What the get_context tool gives: memories and, for an indexed scope, a map of the repository."""
     principal.require_tool_set(ToolSet.MEMORY)
     briefing = services.briefings.context(principal, args.scope or None, args.task or None, args.max_tokens)
@@ -104,10 +104,10 @@ def record_telemetry(services: Services, principal: Principal, args: TelemetryAr
     """Record that a context fell short, or the size of one built elsewhere. Needs the code tool set."""
     session = args.session
     if args.tokens is not None and not session:
-        session = services.telemetry.record(principal, args.tokens, args.source_tokens)
+        session = services.savings.record(principal, args.tokens, args.source_tokens)
     elif args.tokens is not None or args.source_tokens or not args.reprompt:
         raise Invalid('Send {"reprompt": true} with an optional session, or else tokens and source_tokens.')
-    return Recorded(services.telemetry.mark_reprompt(principal, session) if args.reprompt else str(session))
+    return Recorded(services.savings.mark_reprompt(principal, session) if args.reprompt else str(session))
 
 
 class ReportArguments(Arguments):
@@ -115,15 +115,15 @@ class ReportArguments(Arguments):
 
 
 @endpoint("GET", "/api/report")
-def get_report(services: Services, principal: Principal, args: ReportArguments) -> Report:
+def get_report(services: Services, principal: Principal, args: ReportArguments) -> SavingsReport:
     """Tokens delivered against the size of the sources, and the reprompt rate."""
-    return services.telemetry.report(principal, args.days)
+    return services.savings.report(principal, args.days)
 
 
 @endpoint("GET", "/api/eval")
-def get_eval(services: Services, principal: Principal, args: Arguments) -> Standing:
+def get_eval(services: Services, principal: Principal, args: Arguments) -> TrainingStatus:
     """The held-out losses of the active and previous adapters, recent runs, and the training gates."""
-    return services.training.standing(principal)
+    return services.training.status(principal)
 
 
 @endpoint("GET", "/api/profile")
@@ -133,14 +133,14 @@ def get_profile(services: Services, principal: Principal, args: Arguments) -> Pr
 
 
 @dataclass
-class Repositories:
+class RepositoryList:
     repositories: list[Repository]
 
 
 @endpoint("GET", "/api/code")
-def list_repositories(services: Services, principal: Principal, args: Arguments) -> Repositories:
+def list_repositories(services: Services, principal: Principal, args: Arguments) -> RepositoryList:
     """The indexed repositories."""
-    return Repositories(services.code.repositories(principal))
+    return RepositoryList(services.code.repositories(principal))
 
 
 @dataclass
@@ -184,7 +184,7 @@ def get_digests(services: Services, principal: Principal, args: RepositoryArgume
     return Digests(services.code.digests(principal, args.scope))
 
 
-class UpdateArguments(RepositoryArguments):
+class UpdateFilesArguments(RepositoryArguments):
     files: tuple[Module, ...] = Field((), description="Outlines to add or replace")
     removed: tuple[FilePath, ...] = Field((), description="Paths that have gone")
 
@@ -198,10 +198,10 @@ class Updated:
 
 
 @endpoint("POST", "/api/code/files")
-def update_files(services: Services, principal: Principal, args: UpdateArguments) -> Updated:
+def update_files(services: Services, principal: Principal, args: UpdateFilesArguments) -> Updated:
     """Store outlines. A path is only a label: the gateway opens no file."""
     counts = services.code.update(principal, args.scope, args.files, args.removed)
-    return Updated(**{action.value: counts[action] for action in Action})
+    return Updated(**{action.value: counts[action] for action in FileAction})
 
 
 @dataclass

@@ -25,7 +25,7 @@ _FAILURES = {
 
 
 @dataclass(frozen=True)
-class Form:
+class EndpointForm:
     endpoint: Endpoint
     fields: dict[str, Schema]
     required: list[str]
@@ -64,10 +64,10 @@ def document(public_url: str) -> Schema:
 
 
 @cache
-def forms() -> list[Form]:
+def forms() -> list[EndpointForm]:
     _, results, components = _schemas()
     return [
-        Form(
+        EndpointForm(
             endpoint,
             schema["properties"],
             schema.get("required", []),

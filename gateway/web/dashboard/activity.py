@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from gateway.domain.errors import Invalid
 from gateway.domain.times import format_time, parse_duration, parse_time
-from gateway.memories.undo import Effect, Result
+from gateway.memories.undo import UndoEffect, UndoResult
 from gateway.web.dashboard.clients import chosen
 from gateway.web.dashboard.view import View
 
@@ -57,8 +57,8 @@ def _since(text: str, now: datetime) -> datetime:
         return parse_time(text)
 
 
-def _grouped(effects: list[Effect]) -> dict[Result, list[Effect]]:
-    groups = {result: [effect for effect in effects if effect.result is result] for result in Result}
+def _grouped(effects: list[UndoEffect]) -> dict[UndoResult, list[UndoEffect]]:
+    groups = {result: [effect for effect in effects if effect.result is result] for result in UndoResult}
     return {result: group for result, group in groups.items() if group}
 
 

@@ -8,7 +8,7 @@ from typing import Self
 from starlette.responses import Response
 
 from gateway.accounts.records import Client, ClientKind
-from gateway.connect.apps import APPS, WEB_APPS, Endpoint, snippet
+from gateway.connect.apps import APPS, WEB_APPS, HttpServer, snippet
 from gateway.domain.errors import GatewayError, Invalid, NotFound, Unavailable
 from gateway.domain.principal import Brief, Grant, ToolSet
 from gateway.domain.times import parse_duration
@@ -20,7 +20,7 @@ _RECENT = 8
 
 
 @dataclass(frozen=True)
-class Form:
+class ClientForm:
     name: str
     grant: Grant
     expires: str
@@ -48,7 +48,7 @@ class Form:
 
 def every(view: View) -> list[Client]:
     with suppress(Unavailable):  # Last use is stored in batches, and a person wants it as of now.
-        view.services.gatekeeper.flush()
+        view.services.authenticator.flush()
     return view.services.clients.every(view.person)
 
 
@@ -64,11 +64,11 @@ def listing(view: View) -> Response:
 
 
 def new(view: View) -> Response:
-    return view.show("client_new", form=Form("", Grant(), ""))
+    return view.show("client_new", form=ClientForm("", Grant(), ""))
 
 
 def add(view: View) -> Response:
-    form = Form.sent(view)
+    form = ClientForm.sent(view)
     try:
         made = view.services.clients.add(view.person, form.name, form.grant, form.expiry(view.now))
     except GatewayError as error:
@@ -76,7 +76,7 @@ def add(view: View) -> Response:
     return view.go(f"/clients/{made.client.id}", "created", show=1)
 
 
-def one(view: View, form: Form | None = None, error: GatewayError | None = None) -> Response:
+def one(view: View, form: ClientForm | None = None, error: GatewayError | None = None) -> Response:
     client = chosen(view)
     has_url = client.kind is ClientKind.TOKEN and client.state(view.now) == "active"
     return view.show(
@@ -84,7 +84,7 @@ def one(view: View, form: Form | None = None, error: GatewayError | None = None)
         status=status_of(error) if error else 200,
         error=error,
         client=client,
-        form=form or Form(client.name, client.grant, _KEEP if client.expires else ""),
+        form=form or ClientForm(client.name, client.grant, _KEEP if client.expires else ""),
         has_url=has_url,
         events=view.services.activity.changes(view.person, client.id).events[:_RECENT],
         reads=view.services.activity.reads(view.person, client.id).events[:_RECENT],
@@ -93,7 +93,7 @@ def one(view: View, form: Form | None = None, error: GatewayError | None = None)
 
 
 def limit(view: View) -> Response:
-    client, form = chosen(view), Form.sent(view)
+    client, form = chosen(view), ClientForm.sent(view)
     try:
         expires = client.expires if form.expires == _KEEP else form.expiry(view.now)
         view.services.clients.change(
@@ -122,8 +122,8 @@ def _setup(view: View, client: Client) -> dict[str, object]:
     except NotFound as error:
         return {"no_setup": error}
     in_url = "url" in core.settings.auth_modes
-    bearer = Endpoint(core.address.resource, {"Authorization": f"Bearer {credential.token}"})
-    endpoint = Endpoint(credential.url) if in_url else bearer
+    bearer = HttpServer(core.address.resource, {"Authorization": f"Bearer {credential.token}"})
+    endpoint = HttpServer(credential.url) if in_url else bearer
     return {
         "credential": credential,
         "in_url": in_url,

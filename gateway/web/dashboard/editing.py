@@ -16,7 +16,7 @@ from gateway.web.gate import status_of
 
 
 @dataclass(frozen=True)
-class Form:
+class MemoryForm:
     content: str = ""
     title: str = ""
     type: str = MemoryType.FACT
@@ -59,11 +59,11 @@ class Form:
 
 
 def new(view: View) -> Response:
-    return _editor(view, Form(scope=view.asked("scope") or GLOBAL), None)
+    return _editor(view, MemoryForm(scope=view.asked("scope") or GLOBAL), None)
 
 
 def add(view: View) -> Response:
-    form = Form.sent(view)
+    form = MemoryForm.sent(view)
     try:
         return _saved(view, view.services.memories.remember(view.person, form.draft()))
     except GatewayError as error:
@@ -72,11 +72,11 @@ def add(view: View) -> Response:
 
 def edit(view: View) -> Response:
     memory = view.services.reader.get(view.person, view.id)[0]
-    return _editor(view, Form.of(memory), memory)
+    return _editor(view, MemoryForm.of(memory), memory)
 
 
 def save(view: View) -> Response:
-    form, old = Form.sent(view), exact(view, view.id)
+    form, old = MemoryForm.sent(view), exact(view, view.id)
     try:
         return _saved(view, view.services.memories.update(view.person, old.id, form.edit(old)))
     except Stale as error:
@@ -120,7 +120,7 @@ def link(view: View) -> Response:
 
 
 def _editor(
-    view: View, form: Form, memory: Memory | None, *, status: int = 200, **context: object
+    view: View, form: MemoryForm, memory: Memory | None, *, status: int = 200, **context: object
 ) -> Response:
     scopes = view.services.reader.scopes(view.person)
     return view.show(
@@ -132,9 +132,9 @@ def _saved(view: View, written: Written) -> Response:
     return view.go(f"/memories/{written.memory.id}", written.outcome, redacted=len(written.redacted))
 
 
-def _rebased(form: Form, old: Memory, current: Memory) -> Form:
+def _rebased(form: MemoryForm, old: Memory, current: Memory) -> MemoryForm:
     """Keep what the person changed. Every field that they left alone takes the winner's value."""
-    was, now = vars(Form.of(old)), vars(Form.of(current))
+    was, now = vars(MemoryForm.of(old)), vars(MemoryForm.of(current))
     untouched = [name for name, typed in vars(form).items() if typed.replace("\r\n", "\n") == was[name]]
     return replace(form, **{name: now[name] for name in untouched})
 

@@ -3,7 +3,7 @@
 from starlette.responses import JSONResponse, Response
 
 from gateway.web.dashboard import wording
-from gateway.web.dashboard.editing import Form
+from gateway.web.dashboard.editing import MemoryForm
 from gateway.web.dashboard.memories import asked_query
 from gateway.web.dashboard.view import View
 from gateway.web.pages import PRIVATE
@@ -25,7 +25,7 @@ def data(view: View) -> Response:
 def panel(view: View) -> Response:
     memory = view.services.reader.get(view.person, view.id)[0]
     neighbours = view.services.links.of(view.person, memory)
-    return view.show("panel", memory=memory, form=Form.of(memory), neighbours=neighbours)
+    return view.show("panel", memory=memory, form=MemoryForm.of(memory), neighbours=neighbours)
 
 
 ROUTES = [("GET", "/graph", graph), ("GET", "/graph/data", data), ("GET", "/graph/panel/{id}", panel)]

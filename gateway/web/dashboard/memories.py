@@ -15,7 +15,7 @@ _VERSIONS = 20
 
 
 @dataclass(frozen=True)
-class Version:
+class VersionChanges:
     memory: Memory
     differences: list[Difference]
     """From each version that it replaced: none for the first, several for a merge."""
@@ -58,7 +58,7 @@ def one(view: View) -> Response:
     # The versions up to this one, with the newer ones if there is room.
     end = max([version.id for version in history].index(memory.id) + 1, min(len(history), _VERSIONS))
     versions = [
-        Version(new, [compare(old, new) for old in history if old.superseded_by == new.id])
+        VersionChanges(new, [compare(old, new) for old in history if old.superseded_by == new.id])
         for new in reversed(history[max(end - _VERSIONS, 0) : end])
     ]
     return view.show(

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gateway.domain.records import LinkType, new_id
-from gateway.learning.guides.records import Manual, Record
+from gateway.learning.guides.records import Manual, TrackRecord
 from tests.support.secrets import github_token
 
 
@@ -33,7 +33,7 @@ def test_practice_makes_the_guide_and_keeps_its_record(practice, guides):
     assert practice("release-checklist", "failure").id == first.id
     last = practice(first.id.lower(), "partial", anti_patterns=["Publishing by hand."])
     (guide,) = guides()
-    assert (guide.name, guide.category, guide.record) == ("Release checklist", "ops", Record(1, 1, 1))
+    assert (guide.name, guide.category, guide.record) == ("Release checklist", "ops", TrackRecord(1, 1, 1))
     assert guide.manual.lists == (
         ("Tag first.",),
         ("Tags, unless annotated, are skipped.",),
@@ -61,7 +61,7 @@ def test_a_guide_is_found_updated_merged_and_forgotten_as_a_memory(call, laptop,
         laptop, "remember", content="Snapshot, then copy.", title="Both", supersedes=[updated, other]
     ).id
     assert practice(written).id == merged
-    assert [guide.record for guide in guides()] == [Record(2, 0, 1)]
+    assert [guide.record for guide in guides()] == [TrackRecord(2, 0, 1)]
     call(laptop, "forget", id=merged)
     assert guides() == []
     assert "trash" in practice(merged)
@@ -134,7 +134,7 @@ def test_a_client_under_review_only_proposes(services, owner, principal, practic
     practice(by=reviewed, outcome="failure", learnings=["One."])
     proposal = practice(by=reviewed, outcome="failure", learnings=["Two."])
     assert proposal.blocks[0]["status"] == "pending"
-    assert (guides()[0].manual.learnings, guides()[0].record) == ((), Record(1, 0, 0))
+    assert (guides()[0].manual.learnings, guides()[0].record) == ((), TrackRecord(1, 0, 0))
     services.curation.approve(owner, proposal.id)
     (guide,) = guides()
-    assert (guide.manual.learnings, guide.record) == (("One.", "Two."), Record(1, 0, 2))
+    assert (guide.manual.learnings, guide.record) == (("One.", "Two."), TrackRecord(1, 0, 2))

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.learning.guides.records import Manual, Record, Section, same_name, with_items
+from gateway.learning.guides.records import Manual, Section, TrackRecord, same_name, with_items
 
 WRITTEN = """\
 Tag, then build.
@@ -63,5 +63,5 @@ def test_names_ignore_case_and_separators_only(one, other, same):
 
 
 def test_a_partial_success_counts_as_half():
-    assert Record(successes=1, partials=2, failures=1).rate == 0.5
-    assert Record().rate is None
+    assert TrackRecord(successes=1, partials=2, failures=1).rate == 0.5
+    assert TrackRecord().rate is None

@@ -4,7 +4,7 @@ import pytest
 
 from gateway.db import changes
 from gateway.domain.records import LinkType
-from gateway.learning.guides.records import Outcome
+from gateway.learning.guides.records import TaskOutcome
 from gateway.memories.sql import memories
 from gateway.safety.blocks import NOTICE
 from tests.support.embedding import DEFAULT, embedder
@@ -107,7 +107,7 @@ def test_an_end_stores_lessons_and_links_what_was_used(services, call, laptop):
     read, briefed, unrelated = (call(laptop, "remember", content=text).id for text in texts)
     assert unrelated in call(laptop, "session_start", task=TASK, scope="projects/heron").ids
     call(laptop, "get", id=read)
-    services.presence.flush()
+    services.tracker.flush()
     read = call(laptop, "update", id=read, content="Mail goes out through Exim.").id
     ended = call(laptop, "session_end", outcome="success", lessons=["Start the daemon first."])
     assert (ended.blocks[0]["type"], ended.blocks[0]["scope"]) == ("lesson", "projects/heron")
@@ -129,7 +129,7 @@ def test_calls_repeated_after_a_time_out_make_one_session_and_one_lesson(service
     ends = [call(laptop, "session_end", outcome="success", lessons=["Wait for it."]) for _ in range(2)]
     assert {session_of(end) for end in ends} == starts
     assert len(starts) == len({end.id for end in ends}) == 1
-    assert services.sessions.stats(laptop).by_outcome[Outcome.SUCCESS] == 1
+    assert services.sessions.stats(laptop).by_outcome[TaskOutcome.SUCCESS] == 1
 
 
 def test_an_implicit_session_is_one_clients_and_ends_after_30_idle_minutes(
@@ -143,7 +143,7 @@ def test_an_implicit_session_is_one_clients_and_ends_after_30_idle_minutes(
     assert session_of(attempt(call, laptop, "Another way")) == first
     clock.advance(minutes=30)
     assert session_of(attempt(call, laptop)) != first
-    services.presence.flush()
+    services.tracker.flush()
     stats = services.sessions.stats(laptop)
     assert (stats.total, stats.open, stats.dead_ends) == (3, 1, 4)
 
@@ -157,7 +157,7 @@ def test_a_task_outlasts_a_pause_but_other_calls_do_not_keep_it_open(services, c
         clock.advance(hours=12)
         call(laptop, "list_scopes")
     assert session_of(attempt(call, laptop)) != task
-    services.presence.flush()
+    services.tracker.flush()
     assert session_of(attempt(call, laptop, session=task)) == task
 
 
@@ -174,7 +174,7 @@ def test_a_read_is_noted_with_no_commit(services, call, laptop):
     id = call(laptop, "remember", content="Uses Postfix.").id
     call(laptop, "get", id=id)
     assert services.sessions.stats(laptop).total == 0
-    services.presence.flush()
+    services.tracker.flush()
     assert [session.task for session in services.sessions.recent(laptop, 5)] == [None]
 
 

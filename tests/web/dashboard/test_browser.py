@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from gateway.domain.principal import Grant
 from gateway.domain.records import LinkType
-from gateway.learning.guides.records import Outcome
+from gateway.learning.guides.records import TaskOutcome
 from gateway.memories.editing import Edit
 from tests.support.browser import PHONE, fits_its_width
 from tests.support.crowd import fill
@@ -43,7 +43,7 @@ def test_the_overview_shows_projects_sessions_guides_and_the_replica(me):
     call = me.client("agent")
     call("session_start", task="Fix the build", scope="projects/heron")
     call("session_end", outcome="success", lessons=["Pin the compiler"])
-    me.store.guides.practice(me.principal, "Releasing", Outcome.SUCCESS)
+    me.store.guides.practice(me.principal, "Releasing", TaskOutcome.SUCCESS)
     me.open("/")
     me.sees("0 to 2", "#growth")
     me.sees("projects/heron", "#projects")
