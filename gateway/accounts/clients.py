@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from gateway.accounts import policy
 from gateway.accounts.keys import Key
 from gateway.accounts.records import Client, ClientKind
 from gateway.accounts.sql import clients, users
@@ -60,7 +61,7 @@ class Clients:
         return client.principal(person=True)
 
     def every(self, person: Principal) -> list[Client]:
-        person.require_person()
+        policy.require_person(person)
         with self._core.db.read() as tx:
             return [one for one in clients.of_user(tx, person.user_id) if one.kind is not ClientKind.LOCAL]
 
@@ -82,7 +83,7 @@ class Clients:
         expires: datetime | None = None,
     ) -> Client:
         """Add a client that has no token yet."""
-        person.require_person()
+        policy.require_person(person)
         client = Client(
             id=new_id(),
             user_id=person.user_id,
@@ -182,7 +183,7 @@ class Clients:
         return name
 
     def _named(self, tx: Transaction, person: Principal, name: str) -> Client:
-        person.require_person()
+        policy.require_person(person)
         client = clients.named(tx, person.user_id, self._core.cleaner.clean(" ".join(name.split())))
         if not client or client.kind is ClientKind.LOCAL:
             raise NotFound("There is no client of that name. See `memory-gateway client list`.")

@@ -20,7 +20,7 @@ from gateway.domain.times import parse_time
 from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.codeindex.indexer import IndexRun
+    from gateway.codeindex.indexer import IndexRun, RepositoryIndexer
     from gateway.services import Services
 
 command = group("Index repositories, so that every client can search them and get a map.")

@@ -17,7 +17,7 @@ from gateway.domain.times import system_clock
 
 if TYPE_CHECKING:
     from gateway.accounts.clients import Credential
-    from gateway.connect.apps import App, Process, WebApp
+    from gateway.connect.apps import App, HttpServer, Process, WebApp
     from gateway.services import Services
 
 _APPS = "claude-code, claude-desktop, cursor, vscode, gemini, codex, cline, continue, opencode, chatgpt or claude-ai"

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gateway.accounts import policy
 from gateway.codeindex import sql
 from gateway.codeindex.history import describe, renames
 from gateway.codeindex.records import FileAction, FileChange, Module, Repository
@@ -19,18 +20,14 @@ from gateway.safety.cleaning import Clean
 FILES_A_CALL = 5000
 
 
-def readable_heads(tx: Transaction, principal: Principal) -> list[sql.Head]:
-    return [head for head in sql.heads(tx, principal.user_id) if principal.grant.allows(head.scope)]
-
-
 class Repositories:
     def __init__(self, core: Core) -> None:
         self._core = core
 
     def repositories(self, principal: Principal) -> list[Repository]:
-        principal.require_code_context()
+        policy.require_code_context(principal)
         with self._core.db.read() as tx:
-            return [sql.describe(tx, head) for head in readable_heads(tx, principal)]
+            return [sql.describe(tx, head) for head in sql.heads(tx, principal)]
 
     def digests(self, principal: Principal, scope: str) -> dict[str, str]:
         """By path. A repository that is not indexed yet has none."""
@@ -43,14 +40,14 @@ class Repositories:
         self, principal: Principal, scope: str, files: Sequence[Module], removed: Sequence[str]
     ) -> Counter[FileAction]:
         """Add or replace `files`, and drop `removed`. A pair of the two that are alike is a rename."""
-        principal.require_change()
+        policy.require_change(principal)
         scope = self._scope(principal, scope)
         limits.check_count("files", len(files), FILES_A_CALL)
         limits.check_count("removed", len(removed), FILES_A_CALL)
         found: list[str] = []
         modules = {m.path: m for m in (clean_module(file, self._core.cleaner, found) for file in files)}
         with self._core.db.write() as tx:
-            head = sql.advance(tx, principal.user_id, scope, self._core.clock())
+            head = sql.advance(tx, principal, scope, self._core.clock())
             changes = self._apply(tx, head, modules, [path for path in removed if path not in modules])
             sql.record(tx, head, changes)
             redactions.tally(tx, principal.user_id, found)
@@ -66,7 +63,7 @@ class Repositories:
 
     def remove(self, principal: Principal, scope: str) -> str:
         """Drop a repository's index, and leave the scope's memories. Returns the scope as it is stored."""
-        principal.require_change()
+        policy.require_change(principal)
         scope = self._scope(principal, scope)
         with self._core.db.write() as tx:
             sql.remove(tx, _indexed(tx, principal, scope))
@@ -93,9 +90,9 @@ class Repositories:
         return changes
 
     def _scope(self, principal: Principal, text: str) -> Clean:
-        principal.require_code_context()
+        policy.require_code_context(principal)
         scope = self._core.scope(text)
-        principal.require_scope(scope)
+        policy.require_scope(principal, scope)
         return scope
 
 
@@ -115,7 +112,7 @@ class LocalDestination:
 
 
 def _find(tx: Transaction, principal: Principal, scope: str) -> sql.Head | None:
-    return next((head for head in sql.heads(tx, principal.user_id) if head.scope == scope), None)
+    return next((head for head in sql.heads(tx, principal) if head.scope == scope), None)
 
 
 def _indexed(tx: Transaction, principal: Principal, scope: str) -> sql.Head:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from gateway.accounts import policy
 from gateway.codeindex import deliveries
 from gateway.codeindex.deliveries import Delivery
 from gateway.codeindex.repository_map import RepositoryMap
@@ -92,13 +93,13 @@ class Savings:
 
     def report(self, principal: Principal, days: int = 30) -> SavingsReport:
         """A client that is limited to some scopes hears only of its own contexts."""
-        principal.require_code_context()
+        policy.require_code_context(principal)
         if not 1 <= days <= DAYS_KEPT:
             raise Invalid(f"days must be from 1 to {DAYS_KEPT}.")
         with suppress(Unavailable):
             self.flush()
         since = self._core.clock() - timedelta(days=days)
-        only = principal.client_id if principal.grant.scopes else None
+        only = principal.client_id if policy.granted_scopes(principal) else None
         with self._core.db.read() as tx:
             totals = deliveries.totals(tx, principal.user_id, since, only)
             completions = style_sql.outcomes(tx, principal, since)
@@ -117,8 +118,8 @@ class Savings:
 
 
 def _require_reporter(principal: Principal) -> None:
-    principal.require_tool_set(ToolSet.CODE)
-    principal.require_change()
+    policy.require_tool_set(principal, ToolSet.CODE)
+    policy.require_change(principal)
 
 
 def _summary(saving: float | None, days: int) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gateway.accounts import policy
 from gateway.codeindex import sql
 from gateway.codeindex.enrichment import matrix
 from gateway.codeindex.history import listed
 from gateway.codeindex.ranking import Catalog, CodeQueryVector, IndexedFile, Symbol, score
-from gateway.codeindex.repositories import readable_heads
 from gateway.codeindex.repository_map import RepositoryMap, repository_map
 from gateway.domain import limits
 from gateway.domain.budget import count_tokens
@@ -67,7 +67,7 @@ class CodeSearch:
     def find(
         self, principal: Principal, query: str, scope: str | None = None, mode: Mode = Mode.HYBRID
     ) -> list[CodeHit]:
-        principal.require_tool_set(ToolSet.CODE)
+        policy.require_tool_set(principal, ToolSet.CODE)
         limits.check_size("query", query, limits.QUERY_BYTES)
         query = self._core.cleaner.clean(query).strip()
         if not any(map(str.isalnum, query)):
@@ -91,7 +91,7 @@ class CodeSearch:
     ) -> RepositoryMap | None:
         """The map of the repository that holds `scope`, or else the names of those beneath it."""
         with self._core.db.read() as tx:
-            heads = readable_heads(tx, principal)
+            heads = sql.heads(tx, principal)
         if head := _holding(heads, scope):
             catalog = self._catalog(head)
             task = self._core.cleaner.clean(task or "")
@@ -107,7 +107,7 @@ class CodeSearch:
 
     def _wanted(self, principal: Principal, scope: str | None) -> list[sql.Head]:
         with self._core.db.read() as tx:
-            heads = readable_heads(tx, principal)
+            heads = sql.heads(tx, principal)
         if scope:
             scope = self._core.scope(scope)
             holding = _holding(heads, scope)

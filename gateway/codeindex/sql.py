@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from gateway.accounts import policy
 from gateway.codeindex.passages import as_outline
 from gateway.codeindex.records import FileAction, FileChange, Module, Repository
 from gateway.codeindex.redaction import CleanModule
 from gateway.db.database import Row, Transaction, batches, marks, moment
+from gateway.domain.principal import Principal
 from gateway.domain.records import new_id
 from gateway.safety.cleaning import Clean
 
@@ -31,19 +33,21 @@ class StoredFile:
     summary: str
 
 
-def heads(tx: Transaction, user_id: str) -> list[Head]:
-    sql = "SELECT id, scope, revision FROM code_repositories WHERE user_id = ? ORDER BY scope"
-    return [Head(*row) for row in tx.rows(sql, [user_id])]
+def heads(tx: Transaction, principal: Principal) -> list[Head]:
+    """The repositories that the principal may read."""
+    allowed, params = policy.readable(principal, "r")
+    sql = f"SELECT id, scope, revision FROM code_repositories r WHERE {allowed} ORDER BY scope"
+    return [Head(*row) for row in tx.rows(sql, params)]
 
 
-def advance(tx: Transaction, user_id: str, scope: Clean, now: datetime) -> Head:
+def advance(tx: Transaction, principal: Principal, scope: Clean, now: datetime) -> Head:
     """Begin the repository's next revision, which may be its first."""
     tx.execute(
         "INSERT INTO code_repositories VALUES (?, ?, ?, 1, ?) ON CONFLICT (user_id, scope) "
         "DO UPDATE SET revision = code_repositories.revision + 1, indexed = excluded.indexed",
-        [new_id(), user_id, scope, now],
+        [new_id(), principal.user_id, scope, now],
     )
-    return next(head for head in heads(tx, user_id) if head.scope == scope)
+    return next(head for head in heads(tx, principal) if head.scope == scope)
 
 
 def remove(tx: Transaction, head: Head) -> None:

@@ -1,5 +1,6 @@
 """What a memory is."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,6 +10,8 @@ from ulid import ULID
 
 GLOBAL = "global"
 DEFAULT_CONFIDENCE = 0.7
+
+_ID = re.compile(r"[0-7][0-9A-HJKMNP-TV-Z]{25}")
 
 Scalar = str | int | float | bool
 Metadata = Mapping[str, Scalar]
@@ -93,6 +96,11 @@ class Memory:
     def closed(self) -> bool:
         return is_closed(self.type, self.metadata)
 
+    @property
+    def recency(self) -> tuple[datetime, int]:
+        """The sort key for "newer": when it occurred, and then the order of writing."""
+        return self.occurred_at, self.seq
+
     def draft(self) -> Draft:
         """The starting point for this memory's next version."""
         return Draft(
@@ -116,6 +124,11 @@ class Link:
 
 def is_closed(type: MemoryType, metadata: Metadata) -> bool:
     return type in (MemoryType.TODO, MemoryType.ISSUE) and metadata.get("status") == "closed"
+
+
+def is_id(text: str) -> bool:
+    """Whether the text is a ULID in upper case, as `new_id` writes it."""
+    return _ID.fullmatch(text) is not None
 
 
 def new_id() -> str:

@@ -1,5 +1,6 @@
 """What a model is told with no call: the server's instructions, and the end of one tool's description."""
 
+from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
 from gateway.safety import blocks
 from gateway.services import Services
@@ -21,13 +22,15 @@ _MORE = "There is more: call get_context."
 
 
 def instructions(services: Services, principal: Principal) -> str:
-    grant = principal.grant
-    remembers = ToolSet.MEMORY in grant.tool_sets
+    remembers = policy.has_tool_set(principal, ToolSet.MEMORY)
     advice = (
         (_READ, remembers),
-        (_WRITE, remembers and not grant.read_only),
-        (_SESSIONS, remembers and ToolSet.LEARNING in grant.tool_sets and not grant.read_only),
-        (_CODE, ToolSet.CODE in grant.tool_sets),
+        (_WRITE, remembers and policy.may_write(principal)),
+        (
+            _SESSIONS,
+            remembers and policy.has_tool_set(principal, ToolSet.LEARNING) and policy.may_write(principal),
+        ),
+        (_CODE, policy.has_tool_set(principal, ToolSet.CODE)),
     )
     opening = " ".join(sentence for sentence, applies in advice if applies)
     return f"{opening}\n{memories_after(opening, services, principal)}".strip()
@@ -35,7 +38,7 @@ def instructions(services: Services, principal: Principal) -> str:
 
 def memories_after(opening: str, services: Services, principal: Principal) -> str:
     """The whole blocks that fit after `opening` and a line break, by the client's briefing mode."""
-    if ToolSet.MEMORY not in principal.grant.tool_sets:
+    if not policy.has_tool_set(principal, ToolSet.MEMORY):
         return ""
     room = LONGEST - len(f"{opening}\n{blocks.NOTICE}\n{_MORE}")
     wanted = services.briefings.unprompted(principal)

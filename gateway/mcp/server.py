@@ -13,6 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from gateway import __version__
+from gateway.accounts import policy
 from gateway.domain import limits
 from gateway.domain.errors import GatewayError, Unavailable
 from gateway.domain.principal import Principal, ToolSet
@@ -90,7 +91,7 @@ class _Handlers:
                     uri=one.uri, name=one.name, description=one.description, mime_type="text/plain"
                 )
                 for one in resources.RESOURCES.values()
-                if one.tool_set in _caller(ctx).grant.tool_sets
+                if policy.has_tool_set(_caller(ctx), one.tool_set)
             ]
         )
 
@@ -103,7 +104,7 @@ class _Handlers:
         self, ctx: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         resource = resources.RESOURCES.get(str(params.uri))
-        if not resource or resource.tool_set not in _caller(ctx).grant.tool_sets:
+        if not resource or not policy.has_tool_set(_caller(ctx), resource.tool_set):
             raise MCPError(types.INVALID_PARAMS, "This client has no such resource. See resources/list.")
         text = await self._run(ctx, resource.read)
         return types.ReadResourceResult(
@@ -112,11 +113,11 @@ class _Handlers:
 
     async def list_prompts(self, ctx: Context, params: object) -> types.ListPromptsResult:
         return types.ListPromptsResult(
-            prompts=PROMPTS if ToolSet.MEMORY in _caller(ctx).grant.tool_sets else []
+            prompts=PROMPTS if policy.has_tool_set(_caller(ctx), ToolSet.MEMORY) else []
         )
 
     async def get_prompt(self, ctx: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        if params.name != _LOAD_CONTEXT.name or ToolSet.MEMORY not in _caller(ctx).grant.tool_sets:
+        if params.name != _LOAD_CONTEXT.name or not policy.has_tool_set(_caller(ctx), ToolSet.MEMORY):
             raise MCPError(types.INVALID_PARAMS, "This client has no such prompt. See prompts/list.")
         given = params.arguments or {}
         text = await self._run(
@@ -143,7 +144,7 @@ class _Handlers:
         if isinstance(project := (ctx.meta or {}).get(PROJECT), str):
             with suppress(GatewayError):  # It is only a hint.
                 scope = self._services.core.scope(project)
-                principal.require_scope(scope)
+                policy.require_scope(principal, scope)
                 return replace(principal, project=scope)
         return principal
 

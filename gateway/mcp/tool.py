@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import mcp_types as types
 
+from gateway.accounts import policy
 from gateway.domain.errors import Denied
 from gateway.domain.principal import Principal, ToolSet
 from gateway.mcp.arguments import Arguments
@@ -43,11 +44,11 @@ class Tool:
     """Gives what to add to the description for one client."""
 
     def check(self, principal: Principal) -> None:
-        principal.require_tool_set(self.tool_set)
+        policy.require_tool_set(principal, self.tool_set)
         if self.effect is Effect.PROPOSE:
-            principal.require_write()
+            policy.require_write(principal)
         elif self.effect is Effect.CHANGE:
-            principal.require_change()
+            policy.require_change(principal)
 
     def allows(self, principal: Principal) -> bool:
         with suppress(Denied):

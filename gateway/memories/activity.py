@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from gateway.accounts import policy
 from gateway.accounts.records import Client
 from gateway.accounts.sql import clients
 from gateway.db.changes import Action, Change
@@ -66,7 +67,7 @@ class Activity:
             activity.drop_reads(tx, self._core.clock() - self._core.settings.read_log_retention)
 
     def changes(self, person: Principal, client_id: str | None = None, cursor: int | None = None) -> Events:
-        person.require_person()
+        policy.require_person(person)
         with self._core.db.read() as tx:
             found = activity.changes(tx, person.user_id, client_id, cursor or 0, _PAGE + 1)
             page = found[:_PAGE]
@@ -99,7 +100,7 @@ class Activity:
             return _read_events(tx, person, activity.readers(tx, memory.id))
 
     def _catch_up(self, person: Principal) -> None:
-        person.require_person()
+        policy.require_person(person)
         with suppress(Unavailable):  # A full disk must not hide what is already in the log.
             self.flush()
 

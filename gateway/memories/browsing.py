@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from enum import StrEnum
 from itertools import accumulate
 
+from gateway.accounts import policy
 from gateway.domain.errors import NotFound
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, MemoryType, Status
@@ -54,7 +55,7 @@ class Browsing:
     def listing(
         self, person: Principal, query: Query, shelf: Shelf = Shelf.CURRENT, source_id: str | None = None
     ) -> Listing:
-        person.require_person()
+        policy.require_person(person)
         wanted = replace(
             self._reader.filter(person, query),
             statuses=(_STATUS.get(shelf, Status.ACTIVE),),
@@ -68,12 +69,12 @@ class Browsing:
             return Listing(page, memories.count(tx, wanted))
 
     def pending(self, person: Principal) -> int:
-        person.require_person()
+        policy.require_person(person)
         with self._core.db.read() as tx:
             return memories.count(tx, Filter(person, statuses=(Status.PENDING,)))
 
     def figures(self, person: Principal) -> Figures:
-        person.require_person()
+        policy.require_person(person)
         with self._core.db.read() as tx:
             added = browsing.growth(tx, person.user_id)
             types = browsing.count_by_type(tx, Filter(person))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.errors import Invalid, Stale
 from gateway.domain.principal import Principal
@@ -26,14 +27,14 @@ class Curation:
 
     def pin(self, person: Principal, id: str, pinned: bool = True) -> Memory:
         """Pin the very version that the person saw: a client may have written a newer one since."""
-        person.require_person()
+        policy.require_person(person)
         with self._core.db.write() as tx:
             self._writer.pin(tx, person, find_active(tx, person, id), pinned)
             return find(tx, person, id)
 
     def inbox(self, person: Principal, limit: int = 1000) -> list[Proposal]:
         """Newest first."""
-        person.require_person()
+        policy.require_person(person)
         with self._core.db.read() as tx:
             waiting = memories.newest(tx, Filter(person, statuses=(Status.PENDING,)), limit)
             return [
@@ -65,7 +66,7 @@ class Curation:
 
 
 def _pending(tx: Transaction, person: Principal, id: str) -> Memory:
-    person.require_person()
+    policy.require_person(person)
     memory = find(tx, person, id)
     if memory.status is not Status.PENDING:
         raise Invalid(f"{memory.id} is {memory.status}, not pending. See `memory-gateway inbox list`.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
@@ -12,9 +13,8 @@ from gateway.safety.drafts import CleanDraft
 def duplicate(tx: Transaction, principal: Principal, draft: CleanDraft) -> Memory | None:
     """The open memory that already says this. A client under review also repeats its own proposals."""
     for memory in memories.same_text(tx, principal, draft):
-        waiting = memory.status is Status.PENDING and principal.grant.review
         if (
-            (memory.status is Status.ACTIVE or waiting)
+            memory.status in policy.current_statuses(principal)
             and not memory.closed
             and draft.title in (None, memory.title)
             and draft.occurred_at in (None, memory.occurred_at)
@@ -29,7 +29,7 @@ def retried(
 ) -> Memory | None:
     """The version that exactly this update or merge has already made."""
     for memory in memories.same_text(tx, principal, draft):
-        if memory.status is Status.PENDING and principal.grant.review:
+        if memory.status is Status.PENDING and policy.only_proposes(principal):
             replaced = versions.proposed(tx, memory.id)
         elif memory.status is Status.ACTIVE:
             replaced = versions.predecessors(tx, memory.id)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
@@ -75,29 +76,29 @@ class Memories:
 
     def remember(self, principal: Principal, draft: Draft) -> Written:
         """Store a memory, or return the one that already says this."""
-        cleaned = self._core.admit(principal, draft)
+        cleaned = policy.authorize_and_redact(principal, draft, self._core.cleaner)
         nearby = self.nearby(principal, cleaned)
         with self._core.db.write() as tx:
             return self.write(tx, principal, cleaned, nearby)
 
     def write(self, tx: Transaction, principal: Principal, draft: CleanDraft, nearby: Nearby) -> Written:
-        """`remember` inside the caller's transaction, for a draft that `Core.admit` passed."""
+        """`remember` inside the caller's transaction, for a draft that `authorize_and_redact` passed."""
         if not (known := deduplication.duplicate(tx, principal, draft)):
             return self.store(tx, principal, draft, [], nearby)
-        if draft.tags and not principal.grant.review:
+        if draft.tags and not policy.only_proposes(principal):
             self._writer.retag(tx, principal, known, clean_tags(self._core.cleaner, known.tags + draft.tags))
         return self._kept(tx, principal, known, draft, WriteOutcome.DUPLICATE)
 
     def update(self, principal: Principal, id: str, edit: Edit) -> Written:
         """Write the next version. Tags alone change in place."""
-        principal.require_write()
+        policy.require_write(principal)
         if edit == Edit():
             raise Invalid(
                 "Nothing to change. Give at least one of content, title, type, scope, tags or metadata."
             )
         with self._core.db.read() as tx:
             old = find(tx, principal, id)
-        cleaned = self._core.admit(principal, edit.applied_to(old.draft()))
+        cleaned = policy.authorize_and_redact(principal, edit.applied_to(old.draft()), self._core.cleaner)
         if not deduplication.same_version(old, cleaned):
             return self._supersede(principal, edit, cleaned, [old])
         with self._core.db.write() as tx:
@@ -106,7 +107,7 @@ class Memories:
                 require_active(tx, principal, old)
             if edit.tags is None or old.tags == cleaned.tags:
                 return self._kept(tx, principal, old, cleaned, WriteOutcome.UNCHANGED)
-            principal.require_change()
+            policy.require_change(principal)
             self._writer.retag(tx, principal, old, cleaned.tags)
             return self._kept(tx, principal, old, cleaned, WriteOutcome.RETAGGED)
 
@@ -115,16 +116,21 @@ class Memories:
 
         Unless the edit says otherwise, it takes the first one's type and scope, and the tags of all.
         """
-        principal.require_write()
+        policy.require_write(principal)
         limits.check_count("supersedes", len(ids), limits.MERGED)
         with self._core.db.read() as tx:
             olds = list({old.id: old for old in (find(tx, principal, id) for id in ids)}.values())
         start = Draft(content="", type=olds[0].type, scope=olds[0].scope)
-        return self._supersede(principal, edit, self._core.admit(principal, edit.applied_to(start)), olds)
+        return self._supersede(
+            principal,
+            edit,
+            policy.authorize_and_redact(principal, edit.applied_to(start), self._core.cleaner),
+            olds,
+        )
 
     def forget(self, principal: Principal, id: str, *, undo: bool = False) -> Memory:
         """Move a memory and all its versions to the trash, or bring them back. Returns the latest."""
-        principal.require_change()
+        policy.require_change(principal)
         with self._core.db.write() as tx:
             memory = latest(tx, principal, find(tx, principal, id))
             if versions.lineage(tx, memory.id) != [memory.id]:

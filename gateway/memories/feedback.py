@@ -1,5 +1,6 @@
 """Votes on whether a memory helped."""
 
+from gateway.accounts import policy
 from gateway.db import changes
 from gateway.db.changes import Action
 from gateway.domain.principal import Principal
@@ -16,7 +17,7 @@ class Feedback:
 
     def vote(self, principal: Principal, id: str, helpful: bool) -> Memory:
         """Move the confidence of the very version that was read. A good vote also counts as a use."""
-        principal.require_change()
+        policy.require_change(principal)
         now = self._core.clock()
         with self._core.db.write() as tx:
             memory = find_active(tx, principal, id)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
@@ -32,7 +33,7 @@ class Links:
         self, principal: Principal, id: str, target_id: str, type: LinkType, *, remove: bool = False
     ) -> bool:
         """Add or remove "`id` `type` `target_id`", and return whether that changed anything."""
-        principal.require_change()
+        policy.require_change(principal)
         with self._core.db.write() as tx:
             source, target = find_active(tx, principal, id), find(tx, principal, target_id)
             if source.id == target.id:

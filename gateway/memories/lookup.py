@@ -1,18 +1,16 @@
 """Finding a memory by id. One outside the grant is answered exactly as one that does not exist."""
 
-import re
-
 from gateway.db.database import Transaction
 from gateway.domain.errors import Invalid, NotFound, Stale
 from gateway.domain.principal import Principal
-from gateway.domain.records import Memory, Status
+from gateway.domain.records import Memory, Status, is_id
 from gateway.memories.sql import memories, versions
 
 
 def find(tx: Transaction, principal: Principal, id: str) -> Memory:
     """That very version, whatever its status."""
     id = id.strip().upper()
-    memory = memories.get(tx, principal, id) if re.fullmatch(r"[0-9A-Z]{26}", id) else None
+    memory = memories.get(tx, principal, id) if is_id(id) else None
     if not memory:
         raise NotFound("No memory has that id. Take the id from a block that recall returned.")
     return memory

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+from gateway.accounts import policy
 from gateway.domain.errors import Invalid, NotFound, Unavailable
 from gateway.domain.principal import Principal
 from gateway.memories.sql import erasing, memories, versions
@@ -34,7 +35,7 @@ class Purger:
 
     def select(self, person: Principal, ids: Sequence[str], *, trash: bool = False) -> list[str]:
         """What `purge` would erase: these memories, the trash if asked, and their earlier versions."""
-        person.require_person()
+        policy.require_person(person)
         ids = list(dict.fromkeys(id.strip().upper() for id in ids))
         with self._core.db.read() as tx:
             if len(memories.by_ids(tx, person, [id for id in ids if id.isascii() and id.isalnum()])) < len(

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from gateway.accounts import policy
 from gateway.domain import limits
 from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import Principal
@@ -98,7 +99,7 @@ class Reader:
         """How many active memories each scope holds. A granted scope is listed even when empty."""
         with self._core.db.read() as tx:
             counts = memories.count_by_scope(tx, Filter(principal))
-        return dict(sorted((dict.fromkeys(principal.grant.scopes, 0) | counts).items()))
+        return dict(sorted((dict.fromkeys(policy.granted_scopes(principal), 0) | counts).items()))
 
     def _newest(self, wanted: Filter, query: Query) -> list[Found]:
         with self._core.db.read() as tx:
@@ -144,6 +145,6 @@ class Reader:
 def _statuses(principal: Principal, query: Query) -> tuple[Status, ...]:
     if query.follow is Follow.ALL:
         return ANY_STATUS
-    current = (Status.ACTIVE, Status.PENDING) if principal.grant.review else (Status.ACTIVE,)
+    current = policy.current_statuses(principal)
     searches_old = query.follow is Follow.FULL_HISTORY or (query.follow is Follow.LATEST and query.text)
     return (*current, Status.SUPERSEDED) if query.as_of or searches_old else current

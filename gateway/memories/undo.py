@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from gateway.accounts import policy
 from gateway.accounts.sql import clients
 from gateway.db import changes
 from gateway.db.changes import Action, Change
@@ -65,7 +66,7 @@ class Undo:
 
     def shared_sessions(self, person: Principal, client_id: str, since: datetime) -> int:
         """How many sessions `revert` would hide from other clients, who are shown their dead ends."""
-        person.require_person()
+        policy.require_person(person)
         with self._core.db.read() as tx:
             return len(sessions_sql.shared_since(tx, person.user_id, client_id, since))
 
@@ -79,7 +80,7 @@ class Undo:
 
 class _Reversal:
     def __init__(self, core: Core, writer: Writer, tx: Transaction, person: Principal) -> None:
-        person.require_person()
+        policy.require_person(person)
         self._core, self._writer, self._tx, self._person = core, writer, tx, person
         self._started = changes.last(tx)
         self._before: dict[str, Memory] = {}

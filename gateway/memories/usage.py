@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import combinations
 
+from gateway.accounts import policy
 from gateway.domain.errors import Unavailable
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
@@ -44,7 +45,7 @@ class Usage:
             self._tally.reads.update(ids)
             self._tally.last.update(dict.fromkeys(ids, now))
             # Pairs become links, which a client that may not link must not bring about.
-            if together and principal.grant.may_change:
+            if together and policy.may_change(principal):
                 self._tally.pairs.update(combinations(sorted(ids[:_READ_TOGETHER]), 2))
         for listener in self.listeners:
             listener(principal, memories)

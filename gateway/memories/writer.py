@@ -1,11 +1,12 @@
 """The steps that change memories, each inside the caller's transaction and each logged.
 
-These keep the store consistent. The caller has checked access, with `Core.admit` and `finding`.
+These keep the store consistent. The caller has checked access, with `authorize_and_redact` and `lookup`.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gateway.accounts import policy
 from gateway.db import changes
 from gateway.db.changes import Action
 from gateway.db.database import Transaction
@@ -38,7 +39,7 @@ class Writer:
     ) -> str:
         """Store a memory that supersedes the active `olds`, or proposes to. Returns its id."""
         reworded = any(old.content != draft.content for old in olds)
-        proposal = principal.grant.review
+        proposal = policy.only_proposes(principal)
         state = RowState(
             id=new_id(),
             user_id=principal.user_id,

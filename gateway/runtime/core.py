@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 
 from gateway.db.database import Database
-from gateway.domain.principal import Principal
-from gateway.domain.records import Draft
 from gateway.domain.times import Clock
 from gateway.models.language import LanguageModel
 from gateway.runtime.address import Address
 from gateway.safety.cleaning import Clean, Cleaner
-from gateway.safety.drafts import CleanDraft, clean_draft, clean_scope
+from gateway.safety.drafts import clean_scope
 from gateway.settings import Settings
 from gateway.system.home import Home
 
@@ -28,13 +26,6 @@ class Core:
     def unreplicated(self) -> str | None:
         """What the answer to a change must add while the replica is behind."""
         return "This is saved here, but not yet replicated." if self.db.replica.behind else None
-
-    def admit(self, principal: Principal, draft: Draft) -> CleanDraft:
-        """The way into the store: the principal may write there, and the text is redacted."""
-        principal.require_write()
-        cleaned = clean_draft(self.cleaner, draft, principal.grant.default_scope)
-        principal.require_scope(cleaned.scope)
-        return cleaned
 
     def scope(self, text: str) -> Clean:
         """A scope as a caller wrote it, in its stored form."""

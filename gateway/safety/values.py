@@ -2,6 +2,7 @@
 
 import re
 
+from gateway.domain.records import is_id
 from gateway.safety.formats import is_documentation
 from gateway.safety.words import GRAMMAR, describes
 
@@ -69,7 +70,7 @@ def is_constant(value: str) -> bool:
 
 
 def is_memory_id(value: str) -> bool:
-    return re.fullmatch("0[0-9A-HJKMNP-TV-Z]{25}", value) is not None
+    return value.startswith("0") and is_id(value)
 
 
 def is_identifier(value: str) -> bool:

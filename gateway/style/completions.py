@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from gateway.accounts import policy
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
@@ -61,8 +62,8 @@ class Completions:
         correction: str | None = None,
         language: str | None = None,
     ) -> Logged:
-        principal.require_tool_set(ToolSet.CODE)
-        principal.require_change()
+        policy.require_tool_set(principal, ToolSet.CODE)
+        policy.require_change(principal)
         correction = correction if correction and correction.strip() else None
         _check(prompt, completion, outcome, correction)
         found: list[str] = []
@@ -73,12 +74,12 @@ class Completions:
         name = self._language(language, f"{cleaned_prompt}\n{cleaned[-1]}")
         entry = sql.Completion(outcome, name, cleaned_prompt, cleaned[0], cleaned[1] if correction else None)
         with self._core.db.write() as tx:
-            sql.add(tx, principal.user_id, principal.grant.default_scope, self._core.clock(), entry)
+            sql.add(tx, principal.user_id, policy.default_scope(principal), self._core.clock(), entry)
             redactions.tally(tx, principal.user_id, found)
         return Logged(outcome, name, sorted(set(found)))
 
     def profile(self, principal: Principal) -> Profile:
-        principal.require_code_context()
+        policy.require_code_context(principal)
         with self._core.db.read() as tx:
             outcomes = sql.outcomes(tx, principal)
             recent = sql.recent_code(tx, principal, _PROFILE_SAMPLES, _PROFILE_CHARACTERS)
@@ -86,7 +87,7 @@ class Completions:
 
     def clear(self, principal: Principal) -> None:
         """Delete the user's completions, runs and adapters."""
-        principal.require_person()
+        policy.require_person(principal)
         with self._core.db.write() as tx:
             sql.clear(tx, principal.user_id)
 

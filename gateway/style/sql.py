@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 from datetime import datetime
 from hashlib import sha256
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction, as_json, marks, moment
 from gateway.domain.principal import Principal
 from gateway.safety.cleaning import Clean
@@ -39,22 +40,20 @@ def add(tx: Transaction, user_id: str, scope: str, at: datetime, completion: Com
 
 
 def outcomes(tx: Transaction, principal: Principal, since: datetime | None = None) -> dict[str, int]:
-    within = _readable_scopes(tx, principal)
-    sql = f"SELECT outcome, count(*) FROM completions WHERE user_id = ? AND scope IN ({marks(within)})"
-    counted: dict[str, int] = dict(
-        tx.rows(f"{sql} AND at >= ? GROUP BY outcome", [principal.user_id, *within, since or 0])
-    )
+    allowed, params = policy.readable(principal, "completions")
+    sql = f"SELECT outcome, count(*) FROM completions WHERE {allowed} AND at >= ? GROUP BY outcome"
+    counted: dict[str, int] = dict(tx.rows(sql, [*params, since or 0]))
     return {outcome.value: counted.get(outcome, 0) for outcome in CompletionOutcome}
 
 
 def recent_code(tx: Transaction, principal: Principal, limit: int, length: int) -> list[tuple[str, str, str]]:
     """(language, the prompt's last line or so, the start of what was kept), newest first."""
-    within = _readable_scopes(tx, principal)
+    allowed, params = policy.readable(principal, "completions")
     return tx.rows(
         "SELECT language, CASE WHEN length(prompt) > 300 THEN substr(prompt, length(prompt) - 300) ELSE prompt END, "
         f"substr(coalesce(correction, completion), 1, {length:d}) FROM completions "
-        f"WHERE {_KEPT} AND scope IN ({marks(within)}) ORDER BY seq DESC LIMIT ?",
-        [principal.user_id, *within, limit],
+        f"WHERE {_KEPT} AND {allowed} ORDER BY seq DESC LIMIT ?",
+        [principal.user_id, *params, limit],
     )
 
 
@@ -104,8 +103,3 @@ def save_adapter(tx: Transaction, user_id: str, run: Run, files: Mapping[str, by
 def adapter(tx: Transaction, run: Run) -> dict[str, bytes]:
     rows = tx.rows("SELECT name, data FROM style_adapter_files WHERE run_id = ?", [run.id])
     return {name: bytes(data) for name, data in rows}
-
-
-def _readable_scopes(tx: Transaction, principal: Principal) -> list[str]:
-    scopes = tx.column("SELECT DISTINCT scope FROM completions WHERE user_id = ?", [principal.user_id])
-    return list(filter(principal.grant.allows, scopes))

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from gateway.accounts import policy
 from gateway.domain import limits
 from gateway.domain.errors import Denied, Invalid, NotFound, Unavailable
 from gateway.domain.principal import Principal
@@ -45,8 +46,8 @@ class Training:
         self._core = core
 
     def status(self, principal: Principal) -> TrainingStatus:
-        principal.require_code_context()
-        if principal.grant.scopes:
+        policy.require_code_context(principal)
+        if policy.granted_scopes(principal):
             raise Denied("The adapter learns from every scope. Use a client that is not limited to some.")
         self._note_killed_run(principal)
         with self._core.db.read() as tx:
@@ -68,7 +69,7 @@ class Training:
         progress: Callable[[int, int], None] = lambda *_: None,
     ) -> Run:
         """`force` opens the gates on the number of samples, and never the one on promotion."""
-        principal.require_person()
+        policy.require_person(principal)
         standing = self.status(principal)
         if standing.waiting_for and not force:
             raise Invalid(f"Training needs {standing.waiting_for}. Log more completions, or add --force.")
@@ -96,7 +97,7 @@ class Training:
             return run
 
     def evaluate(self, principal: Principal) -> Evaluation:
-        principal.require_person()
+        policy.require_person(principal)
         standing = self.status(principal)
         with self._core.db.read() as tx:
             held_out = split(sql.samples(tx, principal.user_id)[0])[1]
@@ -181,7 +182,7 @@ class Training:
                 sql.save_adapter(tx, principal.user_id, run, files)
 
     def _active(self, principal: Principal) -> Run:
-        principal.require_person()
+        policy.require_person(principal)
         if run := self.status(principal).active:
             return run
         raise NotFound(

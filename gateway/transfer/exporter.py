@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
@@ -20,7 +21,7 @@ class Exporter:
         self._core = core
 
     def bundle(self, person: Principal) -> Bundle:
-        person.require_person()
+        policy.require_person(person)
         with self._core.db.read() as tx:
             ids = [row[0] for row in sql.outlines(tx, person)]
             records = guides_sql.own(tx, ids)

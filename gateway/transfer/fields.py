@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from gateway.domain.errors import Invalid
 from gateway.domain.limits import JSON_DEPTH
-from gateway.domain.records import Scalar
+from gateway.domain.records import Scalar, is_id
 from gateway.domain.tags import parse_tags
 from gateway.domain.text import normalized
 from gateway.transfer.dates import read_date
@@ -21,7 +21,6 @@ Choice = TypeVar("Choice", bound=StrEnum)
 
 TOO_DEEP = f"It is nested deeper than the limit of {JSON_DEPTH}. Flatten it."
 
-_ULID = re.compile(r"[0-7][0-9A-HJKMNP-TV-Z]{25}")
 _FLAGS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0"), False
 )
@@ -158,7 +157,7 @@ def member(choices: type[Choice], text: str) -> Choice | None:
 
 def ulid(text: str | None) -> str | None:
     text = (text or "").strip().upper()
-    return text if _ULID.fullmatch(text) else None
+    return text if is_id(text) else None
 
 
 def as_text(value: object) -> str:

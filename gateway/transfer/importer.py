@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
@@ -68,7 +69,7 @@ class Importer:
         progress: Progress = lambda done, total: None,
     ) -> ImportReport:
         """With `scope`, everything goes under it. `progress` is called after each commit."""
-        person.require_person()
+        policy.require_person(person)
         report = ImportReport(bundle.format, dry_run, problems=list(bundle.problems), notes=bundle.notes)
         run = _Run(self._core, self._writer, person, report, self._core.scope(scope or GLOBAL))
         total = len(bundle.entries) + len(bundle.relations) + len(bundle.sessions)
@@ -138,7 +139,7 @@ class _Run:
         return clean_scope(self._core.cleaner, self._under if scope == GLOBAL else f"{self._under}/{scope}")
 
     def _memory(self, entry: Entry) -> Step:
-        draft = self._core.admit(self._person, entry.draft)
+        draft = policy.authorize_and_redact(self._person, entry.draft, self._core.cleaner)
         found = list(draft.redacted)
         origin = clean_origin(self._core.cleaner, entry.source, found)
         scope = draft.scope if self._under == GLOBAL else self._scope(draft.scope, found)

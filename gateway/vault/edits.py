@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from gateway.accounts import policy
 from gateway.domain.errors import Invalid, Stale
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Memory, Status
@@ -39,7 +40,7 @@ class VaultEdits:
     def apply(self, principal: Principal, edit: PageEdit) -> Receipt:
         if not edit.after:
             return self._delete(principal, edit.before.id if edit.before else None)
-        draft = clean_draft(self._core.cleaner, edit.after.draft(), principal.grant.default_scope)
+        draft = clean_draft(self._core.cleaner, edit.after.draft(), policy.default_scope(principal))
         for _ in range(_RACES):
             with suppress(Stale):  # Another client wrote a version in the meantime: merge with that one.
                 result, id = self._save(principal, edit, edit.after, draft)
@@ -58,7 +59,7 @@ class VaultEdits:
                     or (target.id == change.id and target.status in LIVE)
                 ):
                     return
-                principal.require_change()
+                policy.require_change(principal)
                 now = self._core.clock()
                 at = now if target.status in LIVE else source.created
                 with suppress(Invalid):  # A circle. The pull takes the link out of the file.
@@ -71,11 +72,11 @@ class VaultEdits:
             shown = stored is not None and (not stored.automatic or link.type is LinkType.CONTRADICTS)
             if ends.source_id == ends.target_id or shown != change.remove:
                 return
-            principal.require_change()
+            policy.require_change(principal)
             (self._writer.unlink if change.remove else self._writer.link)(tx, principal, ends)
 
     def _delete(self, principal: Principal, id: str | None) -> Receipt:
-        principal.require_change()
+        policy.require_change(principal)
         with self._core.db.write(wait=False) as tx:
             memory = memories.get(tx, principal, ulid(id) or "")
             if not memory or memory.status is Status.TRASHED:
@@ -123,7 +124,7 @@ class VaultEdits:
         if head.status is Status.PENDING and (before.status, seen.status) == (Status.PENDING, Status.ACTIVE):
             head = self._curation.approve(principal, head.id)
         if changed:
-            if head.status is Status.PENDING and not principal.grant.review:
+            if head.status is Status.PENDING and not policy.only_proposes(principal):
                 raise Invalid("It awaits approval. To approve it with this change, set `status: active`.")
             head = self._memories.update(principal, head.id, edit).memory
             self._tally(principal, draft)
@@ -137,10 +138,10 @@ class VaultEdits:
 
     def _add(self, principal: Principal, draft: CleanDraft, page: Page) -> str:
         """Only a person vouches for an id, a source or a pin."""
-        principal.require_write()
-        principal.require_scope(draft.scope)
+        policy.require_write(principal)
+        policy.require_scope(principal, draft.scope)
         person, now = principal.person, self._core.clock()
-        status = Status.PENDING if principal.grant.review else page.status
+        status = Status.PENDING if policy.only_proposes(principal) else page.status
         origin = clean_origin(self._core.cleaner, page.source, []) if person else None
         with self._core.db.write(wait=False) as tx:
             standing = RowState(
@@ -158,15 +159,17 @@ class VaultEdits:
         return standing.id
 
     def _keep_both(self, principal: Principal, draft: CleanDraft, head: Memory) -> str:
-        principal.require_write()
-        principal.require_scope(draft.scope)
+        policy.require_write(principal)
+        policy.require_scope(principal, draft.scope)
         with self._core.db.write(wait=False) as tx:
             # A sync that was cut off before it heard back sends the same edit again.
             for twin in twins(tx, principal, draft, None):
                 if twin.status in LIVE and twin.content == draft.content and head.id in twin.conflicts_with:
                     return twin.id
             id = self._writer.add(tx, principal, draft)
-            self._writer.link(tx, principal, Link(id, head.id, LinkType.CONTRADICTS, principal.grant.review))
+            self._writer.link(
+                tx, principal, Link(id, head.id, LinkType.CONTRADICTS, policy.only_proposes(principal))
+            )
         return id
 
     def _tally(self, principal: Principal, draft: CleanDraft) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from gateway.accounts import policy
 from gateway.domain.errors import Denied, Invalid, NotFound, Stale
 from gateway.domain.limits import check_count
 from gateway.domain.principal import Principal, ToolSet
@@ -26,7 +27,7 @@ class Vault:
         self._marks: dict[str, tuple[object, str]] = {}
 
     def of(self, principal: Principal) -> "VaultView":
-        principal.require_tool_set(ToolSet.MEMORY)
+        policy.require_tool_set(principal, ToolSet.MEMORY)
         return VaultView(self._core, self._edits, principal, self._marks)
 
 

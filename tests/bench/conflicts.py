@@ -11,6 +11,7 @@ import time
 from itertools import product
 from pathlib import Path
 
+from gateway.accounts import policy
 from gateway.app import open_services
 from gateway.domain.records import Draft
 from gateway.mcp.calls import call_tool
@@ -64,7 +65,9 @@ def main(size):
         open_services(Settings(home=Path(home), embedding_model=None), notify=lambda line: None) as services,
     ):
         owner = services.clients.person()
-        drafts = [services.core.admit(owner, Draft(content=text)) for text in texts]
+        drafts = [
+            policy.authorize_and_redact(owner, Draft(content=text), services.core.cleaner) for text in texts
+        ]
         with services.core.db.write() as tx:
             ids = [services.writer.add(tx, owner, draft) for draft in drafts]
         print(f"{size:,} memories")

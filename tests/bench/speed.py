@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack, closing
 from statistics import harmonic_mean
 
+from gateway.accounts import policy
 from gateway.app import open_services
 from gateway.db import meta
 from gateway.domain.principal import Grant
@@ -118,9 +119,9 @@ def parts(run):
             "Recall: embedding the query": lambda: search.embedder.query(next(questions)),
             "Recall: that and ranking": lambda: search.rank(next(questions), Filter(me), Mode.HYBRID, 11),
             "Recall: the whole tool": lambda: call_tool(services, me, "recall", {"query": next(questions)}),
-            "Write: redaction": lambda: core.admit(me, draft()),
+            "Write: redaction": lambda: policy.authorize_and_redact(me, draft(), core.cleaner),
             "Write: that, similar memories and conflicts": (
-                lambda: services.memories.nearby(me, core.admit(me, draft()))
+                lambda: services.memories.nearby(me, policy.authorize_and_redact(me, draft(), core.cleaner))
             ),
             "Write: one durable commit": commit,
             "Write: the whole tool": lambda: call_tool(

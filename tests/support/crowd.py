@@ -2,6 +2,7 @@
 
 import random
 
+from gateway.accounts import policy
 from gateway.domain.records import Draft, Link, LinkType, MemoryType
 
 THINGS = [
@@ -55,7 +56,9 @@ def fill(services, principal, count):
                 scope=scope,
                 tags=tuple(rng.sample(ADJECTIVES, 2)),
             )
-            id = services.writer.add(tx, principal, services.core.admit(principal, draft))
+            id = services.writer.add(
+                tx, principal, policy.authorize_and_redact(principal, draft, services.core.cleaner)
+            )
             for other in rng.sample(scopes[scope], min(rng.choice([0, 1, 1, 2]), len(scopes[scope]))):
                 services.writer.link(tx, principal, Link(id, other, rng.choice(LINKS)))
             scopes[scope].append(id)

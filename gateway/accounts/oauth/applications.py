@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from gateway.accounts import attempts
+from gateway.accounts import attempts, policy
 from gateway.accounts.attempts import Limit
 from gateway.accounts.oauth import sql
 from gateway.accounts.oauth.documents import fetch_document, is_document_url
@@ -64,7 +64,7 @@ class Applications:
 
         It takes a person, so that no stranger can make the gateway send a request.
         """
-        person.require_person()
+        policy.require_person(person)
         if not is_document_url(id):
             return
         known = self.find(id)

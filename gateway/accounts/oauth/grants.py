@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
+from gateway.accounts import policy
 from gateway.accounts.clients import Clients
 from gateway.accounts.oauth import sql
 from gateway.accounts.oauth.sql import Application, Ticket, TicketKind
@@ -51,7 +52,7 @@ class Grants:
         challenge: str,
     ) -> str:
         """Make the client, and give the code that earns its first tokens."""
-        person.require_person()
+        policy.require_person(person)
         code, expires = new_token(), self._core.clock() + CODE_LIFETIME
         with self._core.db.write() as tx:
             client = self._clients.enrol(tx, person, choice.name, ClientKind.OAUTH, choice.grant)

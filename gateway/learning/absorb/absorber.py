@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
@@ -77,11 +78,15 @@ class Absorber:
         if not facts:
             raise Invalid("facts is empty. Give a list of statements, each complete by itself.")
         # This checks the scope and tags alone, so that their faults are not blamed on a fact.
-        self._core.admit(principal, Draft(content="-", scope=scope, tags=tags))
+        policy.authorize_and_redact(principal, Draft(content="-", scope=scope, tags=tags), self._core.cleaner)
         drafts = []
         for number, fact in enumerate(facts, 1):
             try:
-                drafts.append(self._core.admit(principal, Draft(content=fact, scope=scope, tags=tags)))
+                drafts.append(
+                    policy.authorize_and_redact(
+                        principal, Draft(content=fact, scope=scope, tags=tags), self._core.cleaner
+                    )
+                )
             except Invalid as error:
                 raise Invalid(f"Nothing was stored. In fact {number}, {error}") from None
         return drafts

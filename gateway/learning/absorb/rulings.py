@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction, batches
 from gateway.domain.errors import GatewayError
 from gateway.domain.principal import Principal
@@ -112,7 +113,9 @@ class Tidier:
         """The most that a verdict may do to these two."""
         if verdict is Verdict.DUPLICATE and conflict(target.content, fact.content):
             return Verdict.CONTRADICTION
-        if verdict is Verdict.DUPLICATE and (self._principal.grant.review or fact.scope != target.scope):
+        if verdict is Verdict.DUPLICATE and (
+            policy.only_proposes(self._principal) or fact.scope != target.scope
+        ):
             return Verdict.RELATED
         # What this very call states again is not out of date. A retry would otherwise undo its own update.
         if verdict is Verdict.UPDATE and (
@@ -157,7 +160,7 @@ class Tidier:
             metadata={key: value for part in parts for key, value in part.metadata.items()},
             occurred_at=None,
         )
-        cleaned = self._core.admit(self._principal, draft)
+        cleaned = policy.authorize_and_redact(self._principal, draft, self._core.cleaner)
         self._replaced.update(part.id for part in parts)
         if self._dry_run:
             return replace(parts[-1], seq=0, content=cleaned.content)
@@ -174,7 +177,7 @@ class Tidier:
 
     def _replaceable(self, memory: Memory, scope: str) -> bool:
         """A person vouched for what is pinned, and a client under review replaces nothing."""
-        return memory.scope == scope and not memory.pinned and not self._principal.grant.review
+        return memory.scope == scope and not memory.pinned and not policy.only_proposes(self._principal)
 
     def _current(self, tx: Transaction, memory: Memory) -> Memory | None:
         """The memory as it is now, unless it was replaced or forgotten while the judge was thinking."""

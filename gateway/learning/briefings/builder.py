@@ -134,9 +134,9 @@ class Briefings:
             bonus = _BY_TYPE.get(memory.type, 0) * _CROWDING ** crowd[memory.type]
             scores[memory.id] = (1 + fit[memory.id] + bonus) * weights[memory.id]
             crowd[memory.type] += 1
-        for memory in sorted(pool.values(), key=_age):
+        for memory in sorted(pool.values(), key=lambda memory: memory.recency):
             # The newer of two in conflict comes first, since it is more likely to be right.
-            older = [id for id in memory.conflicts_with if id in pool and _age(pool[id]) < _age(memory)]
+            older = [id for id in memory.conflicts_with if id in pool and pool[id].recency < memory.recency]
             scores[memory.id] = max(scores[id] for id in (memory.id, *older))
         return _by_score(list(pool.values()), scores)
 
@@ -179,9 +179,5 @@ def _urgency(memory: Memory) -> float:
     return _URGENCY.get(str(stated), 0) if memory.type in _WORK else 0
 
 
-def _age(memory: Memory) -> tuple[object, ...]:
-    return memory.occurred_at, memory.seq
-
-
 def _by_score(pool: list[Memory], scores: Mapping[str, float]) -> list[Memory]:
-    return sorted(pool, key=lambda memory: (scores[memory.id], _age(memory)), reverse=True)
+    return sorted(pool, key=lambda memory: (scores[memory.id], memory.recency), reverse=True)

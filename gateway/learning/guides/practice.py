@@ -1,14 +1,14 @@
 """Guides grow with use: each practice adds to a guide's record, and each learning makes a new version."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
-from gateway.domain.records import GLOBAL, Draft, Link, LinkType, Memory, MemoryType, Status
+from gateway.domain.records import GLOBAL, Draft, Link, LinkType, Memory, MemoryType, is_id
 from gateway.domain.scopes import within
 from gateway.learning.guides import sql
 from gateway.learning.guides.records import (
@@ -29,7 +29,6 @@ from gateway.safety.drafts import clean_field
 
 ITEM_BYTES = 4 * 1024
 
-_ID = re.compile(r"[0-7][0-9A-Z]{25}", re.IGNORECASE)
 _ALL = 100_000
 
 
@@ -74,15 +73,15 @@ class Guides:
         category: str | None = None,
     ) -> Revised:
         """Record one use of a guide, which is made if there is none of that name."""
-        principal.require_write()
+        policy.require_write(principal)
         revision = self._cleaned(guide, additions or Manual(), category)
-        place = self._core.scope(scope) if scope else principal.grant.default_scope
-        principal.require_scope(place)
+        place = self._core.scope(scope) if scope else policy.default_scope(principal)
+        policy.require_scope(principal, place)
         with self._core.db.write() as tx:
             old = _lookup(tx, principal, revision.name, place, anywhere=not scope)
             new = self._revise(tx, principal, old, revision, place)
             if new.approved:  # A proposal's record starts to count only when a person approves it.
-                principal.require_change()
+                policy.require_change(principal)
             sql.add(tx, new.id, TrackRecord.of(outcome))
             return _revised(tx, old, new, revision)
 
@@ -93,7 +92,7 @@ class Guides:
 
         `beside` keeps to the memory's own scope, since another has other readers.
         """
-        principal.require_write()
+        policy.require_write(principal)
         with self._core.db.write() as tx:
             source = require_active(tx, principal, latest(tx, principal, find(tx, principal, id)))
             if not (learning or "").strip():
@@ -107,7 +106,7 @@ class Guides:
                 raise Invalid("A guide cannot be distilled into itself. Give another memory's id.")
             new = self._revise(tx, principal, old, revision, source.scope)
             if new.approved:
-                principal.require_change()
+                policy.require_change(principal)
             self._writer.link(tx, principal, Link(new.id, source.id, LinkType.REFERENCES))
             self._writer.link(tx, principal, Link(source.id, new.id, LinkType.SUPPORTS))
             return _revised(tx, old, new, revision)
@@ -144,7 +143,9 @@ class Guides:
         )
         if old and draft == start:
             return old
-        cleaned = replace(self._core.admit(principal, draft), redacted=revision.redacted)
+        cleaned = replace(
+            policy.authorize_and_redact(principal, draft, self._core.cleaner), redacted=revision.redacted
+        )
         if old is None or old.approved:
             return find(tx, principal, self._writer.add(tx, principal, cleaned, [old] if old else []))
         # A client's next proposal takes the place of its last, so that its owner reviews just one.
@@ -159,13 +160,13 @@ class Guides:
 
 def _lookup(tx: Transaction, principal: Principal, name: str, scope: str, *, anywhere: bool) -> Memory | None:
     """By id, or else by name: in the scope, above it, in global and, if `anywhere`, in any other."""
-    if _ID.fullmatch(name):
+    if is_id(name.upper()):
         memory = latest(tx, principal, find(tx, principal, name))
         if memory.type is not MemoryType.GUIDE:
             raise Invalid(f"{memory.id} is a {memory.type}, not a guide. Give a guide's name or id.")
-        proposed = principal.grant.review and memory.status is Status.PENDING
-        return memory if proposed else require_active(tx, principal, memory)
-    statuses = (Status.ACTIVE, Status.PENDING) if principal.grant.review else (Status.ACTIVE,)
+        current = memory.status in policy.current_statuses(principal)
+        return memory if current else require_active(tx, principal, memory)
+    statuses = policy.current_statuses(principal)
     every = memories.newest(tx, Filter(principal, types=(MemoryType.GUIDE,), statuses=statuses), _ALL)
     named = [memory for memory in every if same_name(guide_name(memory), name)]
     near = [memory for memory in named if within(scope, memory.scope) or memory.scope == GLOBAL]

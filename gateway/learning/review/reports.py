@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import fmean
 
+from gateway.accounts import policy
 from gateway.domain.principal import Principal
 from gateway.domain.records import LinkType, MemoryType, Status
-from gateway.domain.scopes import within
 from gateway.learning.guides.practice import Guides
 from gateway.learning.review import audit
 from gateway.learning.review.topics import Topic
@@ -54,14 +54,7 @@ class Review:
 
     def narrowed(self, principal: Principal, scope: str | None) -> Principal:
         """The same caller, seeing only what it may within `scope`. Every report then keeps to that."""
-        if not scope:
-            return principal
-        scope = self._core.scope(scope)
-        inside = tuple(granted for granted in principal.grant.scopes if within(granted, scope))
-        if principal.grant.allows(scope) or not inside:
-            principal.require_scope(scope)
-            inside = (scope,)
-        return replace(principal, grant=replace(principal.grant, scopes=inside))
+        return policy.narrowed(principal, self._core.scope(scope)) if scope else principal
 
     def tables(self, principal: Principal, topic: Topic) -> list[Table]:
         """Conflicts and suggestions are not tables, and have services of their own."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain import limits
 from gateway.domain.errors import Invalid, NotFound
@@ -73,12 +74,12 @@ class Sessions:
     def start(
         self, principal: Principal, task: str, scope: str | None = None, max_tokens: int | None = None
     ) -> Started:
-        principal.require_write()
+        policy.require_write(principal)
         found: list[str] = []
         task = self._required("task", task, found)
         asked = scope or principal.project
-        place = self._core.scope(asked or principal.grant.default_scope)
-        principal.require_scope(place)
+        place = self._core.scope(asked or policy.default_scope(principal))
+        policy.require_scope(principal, place)
         now = self._core.clock()
         with self._core.db.write() as tx:
             self._tracker.settle(tx, principal.client_id)
@@ -104,7 +105,7 @@ class Sessions:
         reason: str | None = None,
         session: str | None = None,
     ) -> Attempted:
-        principal.require_write()
+        policy.require_write(principal)
         found: list[str] = []
         approach = self._required("approach", approach, found)
         why = self._clean("reason", reason, found) or None
@@ -133,10 +134,12 @@ class Sessions:
         session: str | None = None,
     ) -> Ended:
         """Ending a session again is harmless, so a call that timed out can be repeated."""
-        principal.require_write()
+        policy.require_write(principal)
         limits.check_count("lessons", len(lessons), limits.FACTS)
         drafts = [
-            self._core.admit(principal, Draft(content=lesson, type=MemoryType.LESSON))
+            policy.authorize_and_redact(
+                principal, Draft(content=lesson, type=MemoryType.LESSON), self._core.cleaner
+            )
             for lesson in lessons
             if lesson.strip()
         ]
@@ -184,12 +187,12 @@ class Sessions:
         return last if last and last.outcome is outcome and now - last.active < _RETRY else None
 
     def _wrote(self, tx: Transaction, principal: Principal, session: Session, redacted: list[str]) -> None:
-        sql.resume(tx, session.id, self._core.clock(), unreviewed=principal.grant.review)
+        sql.resume(tx, session.id, self._core.clock(), unreviewed=policy.only_proposes(principal))
         redactions.tally(tx, principal.user_id, redacted)
 
     def _link(self, tx: Transaction, principal: Principal, session: Session, lessons: list[Memory]) -> int:
         """Link each lesson to what the session used or, with no lesson, the most used to the others."""
-        if principal.grant.review:
+        if policy.only_proposes(principal):
             return 0
         lesson_ids = {lesson.id for lesson in lessons}
         read = memories.by_ids(tx, principal, list(sql.most_used(tx, session.id, _CONSIDERED_USES)))

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from gateway.accounts import policy
+from gateway.db.clauses import Clause
 from gateway.db.database import Params, Row, Transaction, marks, moment
 from gateway.domain.principal import Principal
 from gateway.learning.guides.records import TaskOutcome
@@ -15,7 +17,6 @@ from gateway.learning.sessions.records import (
     Session,
     SessionStats,
 )
-from gateway.memories.sql.filters import Clause
 from gateway.safety.cleaning import Clean
 
 _SESSION = (
@@ -177,15 +178,7 @@ def most_used(tx: Transaction, session_id: str, limit: int) -> dict[str, int]:
 
 
 def _visible(principal: Principal) -> Clause:
-    sql = "s.user_id = ?"
-    params: list[object] = [principal.user_id]
-    if scopes := principal.grant.scopes:
-        sql += f" AND ({' OR '.join(['substr(s.scope || ?, 1, ?) = ?'] * len(scopes))})"
-        params += [param for scope in scopes for param in ("/", len(scope) + 1, scope + "/")]
-    if not principal.person:
-        sql += " AND (s.unreviewed = 0 OR s.client_id = ?)"
-        params.append(principal.client_id)
-    return sql, params
+    return policy.readable_once_approved(principal, "s", approved="unreviewed = 0", author="client_id")
 
 
 def _cutoffs(now: datetime) -> list[object]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from gateway.accounts import policy
 from gateway.accounts.sql import clients
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
@@ -92,7 +93,7 @@ class SessionTracker:
         task: Clean | None = None,
     ) -> Session:
         """Start a session: an implicit one, unless it has a task."""
-        scope = scope or self._core.scope(principal.grant.default_scope)
+        scope = scope or self._core.scope(policy.default_scope(principal))
         session = Session(
             id=new_id(),
             client_id=principal.client_id,

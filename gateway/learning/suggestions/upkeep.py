@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.budget import shorten
 from gateway.domain.errors import NotFound, Unavailable
@@ -81,8 +82,8 @@ class Suggestions:
 
     def nudge(self, principal: Principal) -> Suggestion | None:
         """The one to put on a write's reply: at most one a day for a user, and never the same twice."""
-        grant, now = principal.grant, self._core.clock()
-        if ToolSet.LEARNING not in grant.tool_sets or not grant.may_change:
+        now = self._core.clock()
+        if not (policy.has_tool_set(principal, ToolSet.LEARNING) and policy.may_change(principal)):
             return None
         writes, until = self._rest.get(principal.client_id, (0, now))
         if writes > 0 and now < until:
@@ -94,7 +95,7 @@ class Suggestions:
         return None
 
     def respond(self, principal: Principal, id: str, accept: bool) -> Response:
-        principal.require_change()
+        policy.require_change(principal)
         id = id.strip().lower()
         findings, marks = self._survey(principal)
         # An offer came from a part of the store, where its memories may have been grouped differently.

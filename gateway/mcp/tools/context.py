@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
+from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import LinkType, Memory
 from gateway.learning.absorb.absorber import Absorption
@@ -52,12 +53,12 @@ def absorb(services: Services, principal: Principal, args: AbsorbArguments) -> s
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     if result.dry_run:
         summary = f"Dry run, so nothing was stored: {summary}."
-    elif principal.grant.review:
+    elif policy.only_proposes(principal):
         summary = f"Proposed, to take effect once the user approves: {summary}."
     else:
         summary = f"Absorbed: {summary}."
     return blocks.reply(
-        *_absorbed(result, may_settle=not result.dry_run and not principal.grant.review),
+        *_absorbed(result, may_settle=not result.dry_run and not policy.only_proposes(principal)),
         summary,
         replies.redacted(result.redacted),
         result.judge_failure and f"Only rules compared some facts. {result.judge_failure}",

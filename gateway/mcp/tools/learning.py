@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
 from gateway.learning.review.reports import Table
 from gateway.learning.review.topics import Topic
@@ -61,7 +62,7 @@ def _conflicts(services: Services, principal: Principal, limit: int = 20) -> Ite
         cause = (
             f"{one.new.id} is newer than {one.old.id}, and may contradict it ({one.reason or 'linked so'})."
         )
-        yield cause + replies.settling(one.new, one.old) * principal.grant.may_change
+        yield cause + replies.settling(one.new, one.old) * policy.may_change(principal)
 
 
 def _suggestions(services: Services, principal: Principal, limit: int = 10) -> Iterator[str]:

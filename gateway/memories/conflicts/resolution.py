@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Memory
@@ -67,7 +68,7 @@ class Conflicts:
 
     def dismiss(self, principal: Principal, one_id: str, other_id: str) -> None:
         """Say that both hold. No scan reports the pair again, whether or not it was linked."""
-        principal.require_change()
+        policy.require_change(principal)
         with self._core.db.write() as tx:
             one, other = (find_active(tx, principal, id) for id in (one_id, other_id))
             link = Link(one.id, other.id, LinkType.CONTRADICTS, automatic=True)
@@ -85,7 +86,7 @@ def _loaded(tx: Transaction, principal: Principal, pairs: Sequence[tuple[str, st
         one.id: one for one in memories.by_ids(tx, principal, list({id for pair in pairs for id in pair}))
     }
     ordered = (
-        sorted((found[one], found[other]), key=lambda memory: (memory.occurred_at, memory.seq))
+        sorted((found[one], found[other]), key=lambda memory: memory.recency)
         for one, other in pairs
         if one in found and other in found
     )

@@ -149,11 +149,7 @@ def _newer_first(found: list[Hit]) -> list[Hit]:
             later
             for later in range(at + 1, len(found))
             if found[later].memory.id in found[at].memory.conflicts_with
-            and _age(found[later].memory) > _age(found[at].memory)
+            and found[later].memory.recency > found[at].memory.recency
         ]:
             found.insert(at, found.pop(rivals[0]))
     return found
-
-
-def _age(memory: Memory) -> tuple[object, ...]:
-    return memory.occurred_at, memory.seq

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 
+from gateway.accounts import policy
+from gateway.db.clauses import Clause, all_of, in_scopes
 from gateway.db.database import marks
 from gateway.domain.principal import Principal
 from gateway.domain.records import MemoryType, Metadata, Scalar, Status
 from gateway.domain.tags import fold_tag
-
-Clause = tuple[str, list[object]]
 
 ANY_STATUS = tuple(Status)
 
@@ -39,16 +39,16 @@ class Filter:
 
 def where(wanted: Filter, m: str = "m") -> Clause:
     """A condition on the `memories` table, which the query calls `m`."""
-    clauses = [*_access(wanted.principal, m), *_columns(wanted, m), *_labels(wanted, m)]
+    clauses = [visible(wanted.principal, m), *_columns(wanted, m), *_labels(wanted, m)]
     if wanted.as_of:
         replaced = f"SELECT 1 FROM supersessions s WHERE s.old_id = {m}.id AND s.at <= ?"
         clauses.append((f"{m}.created <= ? AND NOT EXISTS ({replaced})", [wanted.as_of] * 2))
-    return _joined(" AND ", clauses)
+    return all_of(clauses)
 
 
 def visible(principal: Principal, m: str = "m") -> Clause:
     """The access rule alone, for any status."""
-    return _joined(" AND ", _access(principal, m))
+    return policy.readable_once_approved(principal, m, approved="approved = 1", author="source_id")
 
 
 def metadata_entry(key: str, value: Scalar) -> str:
@@ -59,19 +59,10 @@ def metadata_entry(key: str, value: Scalar) -> str:
     return sha256(entry.encode()).hexdigest()[:32]
 
 
-def _access(principal: Principal, m: str) -> list[Clause]:
-    clauses: list[Clause] = [(f"{m}.user_id = ?", [principal.user_id])]
-    if principal.grant.scopes:
-        clauses.append(_within(principal.grant.scopes, m))
-    if not principal.person:
-        clauses.append((f"({m}.approved = 1 OR {m}.source_id = ?)", [principal.client_id]))
-    return clauses
-
-
 def _columns(wanted: Filter, m: str) -> list[Clause]:
     clauses: list[Clause] = [(f"{m}.status IN ({marks(wanted.statuses)})", [*wanted.statuses])]
     if wanted.scopes:
-        clauses.append(_within(wanted.scopes, m))
+        clauses.append(in_scopes(wanted.scopes, m))
     if wanted.types:
         clauses.append((f"{m}.type IN ({marks(wanted.types)})", [*wanted.types]))
     if wanted.pinned is not None:  # Written out, so that the partial index applies.
@@ -99,14 +90,3 @@ def _labels(wanted: Filter, m: str) -> list[Clause]:
         return tags
     having = f"SELECT memory_id FROM memory_metadata WHERE entry IN ({marks(entries)}) GROUP BY memory_id"
     return [*tags, (f"{m}.id IN ({having} HAVING count(*) = ?)", [*entries, len(entries)])]
-
-
-def _within(scopes: tuple[str, ...], m: str) -> Clause:
-    # "0" follows "/", so one index range holds a scope and its descendants, and few others.
-    test = f"({m}.scope >= ? AND {m}.scope < ? AND ({m}.scope = ? OR {m}.scope > ?))"
-    sql, params = _joined(" OR ", [(test, [scope, scope + "0", scope, scope + "/"]) for scope in scopes])
-    return f"({sql})", params
-
-
-def _joined(operator: str, clauses: list[Clause]) -> Clause:
-    return operator.join(sql for sql, _ in clauses), [param for _, params in clauses for param in params]

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field, TypeAdapter
 
+from gateway.accounts import policy
 from gateway.codeindex.records import Count, FileAction, FileChange, FilePath, Module, Repository
 from gateway.codeindex.savings import SavingsReport
 from gateway.codeindex.search import as_reply
@@ -76,7 +77,7 @@ class Context:
 @endpoint("GET", "/api/context")
 def get_context(services: Services, principal: Principal, args: ContextQuery) -> Context:
     """What the get_context tool gives: memories and, for an indexed scope, a map of the repository."""
-    principal.require_tool_set(ToolSet.MEMORY)
+    policy.require_tool_set(principal, ToolSet.MEMORY)
     briefing = services.briefings.context(principal, args.scope or None, args.task or None, args.max_tokens)
     return Context(briefing.text, briefing.delivery_id)
 

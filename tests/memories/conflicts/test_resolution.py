@@ -1,5 +1,6 @@
 import pytest
 
+from gateway.accounts import policy
 from gateway.domain.records import Draft
 
 OLD = "The staging server listens on port 8080."
@@ -16,7 +17,7 @@ def unchecked(services, owner):
     """Stores a memory as an import does, with no conflict check."""
 
     def place(content, **more):
-        draft = services.core.admit(owner, Draft(content=content, **more))
+        draft = policy.authorize_and_redact(owner, Draft(content=content, **more), services.core.cleaner)
         with services.core.db.write() as tx:
             return services.writer.add(tx, owner, draft)
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gateway.accounts import policy
 from gateway.domain.records import Draft
 from gateway.memories.editing import Edit
 from gateway.memories.queries import Mode, Query
@@ -102,7 +103,10 @@ class TestKeywords:
     def test_a_burst_of_writes_between_two_searches_is_seen(self, services, owner, remember, recall):
         remember("The first heron.")
         assert len(recall("heron")) == 1
-        drafts = [services.core.admit(owner, Draft(content=f"Heron number {n}")) for n in range(600)]
+        drafts = [
+            policy.authorize_and_redact(owner, Draft(content=f"Heron number {n}"), services.core.cleaner)
+            for n in range(600)
+        ]
         with services.core.db.write() as tx:
             for draft in drafts:
                 services.writer.add(tx, owner, draft)
