@@ -1,34 +1,121 @@
-"""Opens the home folder and the store, and wires the services to them."""
+"""Builds every service on an open store. This is where objects are wired together."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from gateway.accounts.sql import users
-from gateway.db import schema
-from gateway.db.database import Database
-from gateway.db.sqlite import SqliteDatabase
-from gateway.domain.errors import Unavailable
-from gateway.domain.principal import OWNER
-from gateway.domain.records import new_id
+from gateway.accounts.authentication import Authenticator
+from gateway.accounts.clients import Clients
+from gateway.accounts.oauth.server import OAuth
+from gateway.accounts.signin import SignIn
+from gateway.accounts.users import Users
+from gateway.codeindex.enrichment import Enrichment
+from gateway.codeindex.repositories import Repositories
+from gateway.codeindex.savings import Savings
+from gateway.codeindex.search import CodeSearch
 from gateway.domain.times import Clock, system_clock
-from gateway.models.language import LanguageModel
-from gateway.replication.opening import replicated
-from gateway.runtime.address import Address
+from gateway.learning.absorb.absorber import Absorber
+from gateway.learning.briefings.builder import Briefings
+from gateway.learning.guides.practice import Guides
+from gateway.learning.review.reports import Review
+from gateway.learning.sessions import sql as sessions_sql
+from gateway.learning.sessions.lifecycle import Sessions
+from gateway.learning.sessions.tracker import SessionTracker
+from gateway.learning.suggestions.upkeep import Suggestions
+from gateway.memories.activity import Activity
+from gateway.memories.browsing import Browsing
+from gateway.memories.conflicts.resolution import Conflicts
+from gateway.memories.curation import Curation
+from gateway.memories.editing import Memories
+from gateway.memories.feedback import Feedback
+from gateway.memories.graph import Graph
+from gateway.memories.index.search import Search
+from gateway.memories.linker import Linker
+from gateway.memories.links import Links
+from gateway.memories.purge import Purger
+from gateway.memories.reader import Reader
+from gateway.memories.undo import Undo
+from gateway.memories.usage import Usage
+from gateway.memories.writer import Writer
+from gateway.monitoring.metrics import Metrics
 from gateway.runtime.core import Core
-from gateway.safety.cleaning import Clean, Cleaner
-from gateway.services import Services
+from gateway.runtime.jobs import Job, running
 from gateway.settings import Settings
-from gateway.system import extras
-from gateway.system.home import Home
+from gateway.startup import Notify, open_core, to_stderr
+from gateway.style.completions import Completions
+from gateway.style.sql import outcomes
+from gateway.style.training import Training
+from gateway.transfer.exporter import Exporter
+from gateway.transfer.importer import Importer
+from gateway.vault.edits import VaultEdits
+from gateway.vault.server import Vault
 
-Notify = Callable[[str], None]
-AnyDatabase = TypeVar("AnyDatabase", bound=Database)
 
+class Services:
+    """Every service. A tool, page or command is handed the few that it uses, and not this object."""
 
-def _to_stderr(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self.search = search = Search(core)
+        self.metrics = Metrics(core, search)
+        self.tracker = SessionTracker(core)
+        self.usage = Usage(core, on_use=self.tracker.note)
+        self.reader = Reader(core, search, self.usage)
+
+        self.clients = clients = Clients(core)
+        self.authenticator = Authenticator(core, self.metrics)
+        self.signin = SignIn(core, clients)
+        self.users = Users(core, clients, scope_sizes=self.reader.scopes)
+        self.oauth = OAuth(core, clients, scope_sizes=self.reader.scopes)
+
+        self.writer = writer = Writer(core.clock)
+        self.memories = memories = Memories(core, writer, search)
+        self.links = Links(core, writer)
+        self.linker = Linker(core, writer, search, clients)
+        self.curation = Curation(core, writer)
+        self.conflicts = Conflicts(core, writer, self.links)
+        self.feedback = Feedback(core)
+        self.activity = Activity(core, self.usage)
+        self.browsing = Browsing(core, self.reader)
+        self.graph = Graph(core, self.reader)
+        self.undo = Undo(core, writer, sessions_sql)
+        self.purger = Purger(core)
+
+        self.code = Repositories(core)
+        self.code_search = CodeSearch(core, search)
+        self.enrichment = Enrichment(core, search)
+        self.savings = Savings(core, count_completions=outcomes)
+        self.style = Completions(core)
+        self.training = Training(core)
+
+        self.briefings = Briefings(core, search, self.usage, self.code_search, self.savings)
+        self.absorber = Absorber(core, writer, memories, search, self.linker)
+        self.guides = Guides(core, writer)
+        self.sessions = Sessions(core, self.tracker, writer, memories, self.briefings, search)
+        self.review = Review(core, self.guides, self.sessions, self.tracker)
+        self.suggestions = Suggestions(core, memories, self.guides)
+
+        self.importer = Importer(core, writer)
+        self.exporter = Exporter(core)
+        self.vault = Vault(core, VaultEdits(core, writer, memories, self.curation))
+
+    def jobs(self) -> list[Job]:
+        return [
+            Job("last-seen", 30, self.authenticator.flush, flushes=True),
+            Job("usage", 10, self.usage.flush, flushes=True),
+            Job("sessions", 10, self.tracker.flush, flushes=True),
+            Job("telemetry", 1, self.savings.flush, flushes=True),
+            Job("linker", 30, self.linker.step),
+            Job("read-log-retention", 3600, self.activity.prune),
+            Job("oauth-sweep", 3600, self.oauth.grants.sweep),
+        ]
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Run the background work of a process that serves clients."""
+        # This one runs models, and must not hold up the others.
+        code = Job("code", 1, self.enrichment.step)
+        with self.search.running(), running(self.core.db, self.jobs()), running(self.core.db, [code]):
+            yield
 
 
 @contextmanager
@@ -38,131 +125,8 @@ def open_services(
     clock: Clock = system_clock,
     serving: bool = False,
     alone: str | None = None,
-    notify: Notify = _to_stderr,
+    notify: Notify = to_stderr,
 ) -> Iterator[Services]:
-    """`serving` is for `serve`. `alone` names work that needs the home folder to itself."""
-    cleaner = Cleaner(settings.redact)
-    home = Home(settings.home)
-    home.create()
-    address = Address(settings, home)
-    with ExitStack() as stack:
-        if serving:
-            stack.enter_context(home.serving(alone=settings.database_url is None))
-        elif home.is_serving():
-            address.follow_server()
-        lock = stack.enter_context(ExitStack())
-        lock.enter_context(home.exclusive(alone) if alone else home.shared())
-        if not settings.database_url:
-            _leave_postgresql(home, serving, notify)
-        db = stack.enter_context(_database(settings, clock, serving, notify))
-        if settings.database_url and serving:
-            home.on_postgresql.touch()
-        pending = schema.pending(db)
-        if pending and isinstance(db, SqliteDatabase):
-            lock.close()
-            with home.exclusive("Upgrading the store"):
-                _back_up_and_upgrade(db, home, clock, pending, notify)
-            lock.enter_context(home.exclusive(alone) if alone else home.shared())
-        elif pending:
-            _upgrade(db)
-        yield Services(
-            Core(
-                settings=settings,
-                home=home,
-                db=db,
-                clock=clock,
-                cleaner=cleaner,
-                address=address,
-                language_model=_language_model(settings),
-            )
-        )
-
-
-def open_postgres(url: str) -> Database:
-    extras.require("postgres", "psycopg", "psycopg_pool")
-    from gateway.db.postgres import PostgresDatabase
-
-    return PostgresDatabase(url)
-
-
-def _leave_postgresql(home: Home, serving: bool, notify: Notify) -> None:
-    """A revocation or a memory would be acknowledged, yet go to a store that the gateway does not read."""
-    if not home.on_postgresql.exists():
-        return
-    if not serving:
-        raise Unavailable(
-            f"The gateway in {home.path} uses PostgreSQL, but DATABASE_URL is not set here. Set it, or put"
-            f" it in config.toml. To go back to SQLite, remove {home.on_postgresql}."
-        )
-    notify("DATABASE_URL is not set, so this gateway now uses SQLite, without what is in PostgreSQL.")
-    home.on_postgresql.unlink()
-
-
-def _database(
-    settings: Settings, clock: Clock, serving: bool, notify: Notify
-) -> AbstractContextManager[Database]:
-    def ready(db: AnyDatabase) -> AnyDatabase:
-        with ExitStack() as on_failure:
-            on_failure.callback(db.close)
-            if schema.is_new(db):
-                create_store(db, clock)
-                notify(_new_store_notice(settings))
-            on_failure.pop_all()
-        return db
-
-    def sqlite(checkpoints: bool) -> SqliteDatabase:
-        return ready(SqliteDatabase(Home(settings.home).store, checkpoints=checkpoints))
-
-    if settings.database_url:
-        return closing(ready(open_postgres(settings.database_url.get_secret_value())))
-    return replicated(settings, clock, sqlite, serving=serving, notify=notify)
-
-
-def _new_store_notice(settings: Settings) -> str:
-    if settings.database_url:
-        return "Made a new, empty store in PostgreSQL."
-    restore = extras.command("restore", "--from", "URL")
-    return f"Made a new, empty store in {settings.home}. To use a replica's instead, run: {restore}"
-
-
-def create_store(db: Database, clock: Clock) -> None:
-    """The tables and the first user, together or not at all."""
-    with db.write(wait=False) as tx:
-        schema.upgrade(tx)
-        if not users.every(tx):
-            users.insert(tx, new_id(), Clean(OWNER), clock())
-
-
-def _back_up_and_upgrade(
-    db: SqliteDatabase, home: Home, clock: Clock, pending: list[int], notify: Notify
-) -> None:
-    from gateway.replication.backups import back_up
-
-    home.backups.mkdir(mode=0o700, exist_ok=True)
-    backup = home.backups / f"before-upgrade-{pending[0]:04}-{clock():%Y%m%dT%H%M%S%fZ}.db"
-    notify("Upgrading the store.")
-    back_up(db, backup)
-    try:
-        _upgrade(db)
-    except Exception:
-        # The store is as it was, and a service that is restarted again and again would fill the disk.
-        backup.unlink()
-        raise
-    notify(f"The old one is kept as {backup}.")
-
-
-def _upgrade(db: Database) -> None:
-    with db.write() as tx:
-        schema.upgrade(tx)
-
-
-def _language_model(settings: Settings) -> LanguageModel | None:
-    if not settings.language_model:
-        return None
-    key = settings.language_model_api_key
-    return LanguageModel(
-        settings.language_model_url,
-        settings.language_model,
-        key.get_secret_value() if key else None,
-        settings.language_model_timeout.total_seconds(),
-    )
+    """Open the store as `open_core` does, and build the services on it."""
+    with open_core(settings, clock=clock, serving=serving, alone=alone, notify=notify) as core:
+        yield Services(core)

@@ -6,11 +6,12 @@ from contextlib import closing
 import apsw
 import pytest
 
-from gateway.app import open_postgres, open_services
+from gateway.app import open_services
 from gateway.db import schema
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import GatewayError, Unavailable
 from gateway.settings import Settings
+from gateway.startup import open_postgres
 from tests.support.gateway import Gateway
 
 on_postgresql = pytest.mark.parametrize(

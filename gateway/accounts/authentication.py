@@ -2,15 +2,17 @@
 
 from datetime import datetime, timedelta
 from enum import Enum, auto
+from typing import Protocol
 
 from gateway.accounts.attempts import network
 from gateway.accounts.rate_limits import RateLimiter
 from gateway.accounts.sql import clients
 from gateway.accounts.tokens import digest
+from gateway.db.database import Transaction
 from gateway.domain.errors import Throttled
 from gateway.domain.principal import Principal
-from gateway.monitoring.metrics import Metrics
 from gateway.runtime.core import Core
+from gateway.runtime.write_behind import WriteBehind
 
 _GUESSES_A_MINUTE = 30
 _KNOWN_KEPT = 10_000
@@ -25,13 +27,20 @@ class TokenUse(Enum):
     OTHER = auto()
 
 
+class RefusalCounter(Protocol):
+    def refused(self, reason: str) -> None: ...
+
+    def throttled(self) -> None: ...
+
+
 class Authenticator:
-    def __init__(self, core: Core, metrics: Metrics) -> None:
+    def __init__(self, core: Core, metrics: RefusalCounter) -> None:
         self._core = core
         self._metrics = metrics
         self._calls = RateLimiter(core.settings.rate_limit) if core.settings.rate_limit else None
         self._guesses = RateLimiter(_GUESSES_A_MINUTE)
-        self._used: dict[str, datetime] = {}
+        self._seen = WriteBehind(core.db, self._store_seen)
+        self.flush = self._seen.flush
         self._known: set[str] = set()
 
     def is_known(self, token: str) -> bool:
@@ -62,19 +71,15 @@ class Authenticator:
             raise Throttled(
                 f"This client is over its rate limit of {limit} calls a minute. Try again in {wait} s.", wait
             )
-        self._used[client.id] = now
+        self._seen.add((client.id, now))
         if len(self._known) > _KNOWN_KEPT:
             self._known.clear()
         self._known.add(issued.hash)
         return client.principal()
 
-    def flush(self) -> None:
-        """Store when each client was last seen. Kept until now, so that a read adds no commit."""
-        used, self._used = self._used, {}
-        if used:
-            with self._core.db.write(wait=False) as tx:
-                clients.mark_used(tx, dict(used))
-                clients.delete_expired_tokens(tx, self._core.clock() - _DEAD_TOKENS_KEPT)
+    def _store_seen(self, tx: Transaction, seen: list[tuple[str, datetime]]) -> None:
+        clients.mark_used(tx, dict(seen))
+        clients.delete_expired_tokens(tx, self._core.clock() - _DEAD_TOKENS_KEPT)
 
     def _refusal(self, state: str, token: clients.Token, now: datetime, use: TokenUse) -> str | None:
         if state != "active":

@@ -1,10 +1,14 @@
 """Users, and the clients that hold their credentials."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
 from gateway.domain.principal import Grant, Principal
+
+ScopeSizes = Callable[[Principal], Mapping[str, int]]
+"""Gives the number of active memories in each scope."""
 
 
 class ClientKind(StrEnum):

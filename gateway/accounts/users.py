@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gateway.accounts.clients import Clients
 from gateway.accounts.passwords import hash_password
-from gateway.accounts.records import ClientKind, User
+from gateway.accounts.records import ClientKind, ScopeSizes, User
 from gateway.accounts.sql import clients, signins, throttles, users
 from gateway.db import changes
 from gateway.db.changes import Action
@@ -15,8 +15,6 @@ from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import OWNER, Principal
 from gateway.domain.records import new_id
 from gateway.domain.text import normalized
-from gateway.memories.sql import memories
-from gateway.memories.sql.filters import Filter
 from gateway.runtime.core import Core
 
 _LONGEST_NAME = 64
@@ -30,7 +28,8 @@ class Account:
 
 
 class Users:
-    def __init__(self, core: Core, clients: Clients) -> None:
+    def __init__(self, core: Core, clients: Clients, scope_sizes: ScopeSizes) -> None:
+        self._scope_sizes = scope_sizes
         self._core = core
         self._clients = clients
 
@@ -93,7 +92,7 @@ class Users:
         with self._core.db.read() as tx:
             credentials = [one for one in clients.of_user(tx, user.id) if one.kind is not ClientKind.LOCAL]
             active = sum(client.state(now) == "active" for client in credentials)
-            return Account(user, active, memories.count(tx, Filter(person)))
+        return Account(user, active, sum(self._scope_sizes(person).values()))
 
     def _check_new(self, tx: Transaction, name: str) -> None:
         if not _is_name(name) or self._core.cleaner.clean(name) != name:

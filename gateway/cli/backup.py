@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli.common import JsonOption, opened, print_json, say
+from gateway.cli.config import current_settings
 from gateway.domain.errors import Invalid, NotFound
 
 
@@ -17,16 +18,15 @@ def command(
     """Write a consistent copy of the whole store, even while `serve` runs."""
     from gateway.db.sqlite import SqliteDatabase
     from gateway.replication.backups import back_up
-    from gateway.settings import load_settings
     from gateway.system.home import Home
 
-    settings = load_settings()
+    settings = current_settings()
     # A scheduled backup of the wrong folder must not succeed by making an empty store.
     if not (settings.database_url or settings.replica_url or Home(settings.home).store.exists()):
         raise NotFound(f"There is no store in {settings.home}. Name its folder with --home.")
     file = file.expanduser().absolute()
-    with opened() as services:
-        if not isinstance(db := services.core.db, SqliteDatabase):
+    with opened() as core:
+        if not isinstance(db := core.db, SqliteDatabase):
             raise Invalid("`backup` is for SQLite. With DATABASE_URL set, use PostgreSQL's pg_dump.")
         count = back_up(db, file, overwrite=force)
     if as_json:

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gateway.accounts.records import Client
-from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, print_table, say, warn
+from gateway.cli.common import (
+    JsonOption,
+    UserOption,
+    group,
+    managing_clients,
+    print_json,
+    print_table,
+    say,
+    warn,
+)
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Brief, Grant, ToolSet
 from gateway.domain.times import parse_duration
@@ -48,20 +57,20 @@ def add(
     grant = Grant(
         read_only=read_only, scopes=tuple(scopes or ()), tool_sets=tool_sets, review=review, brief=brief
     )
-    with as_person(user) as (services, person):
-        _print(services.clients.add(person, name, grant, expiry_of(expires, services.core.clock())), as_json)
+    with managing_clients(user) as (core, clients, person):
+        _print(clients.add(person, name, grant, expiry_of(expires, core.clock())), as_json)
 
 
 @command.command("list")
 def list_(user: UserOption = None, as_json: JsonOption = False) -> None:
     """List the clients. No token is shown."""
-    with as_person(user) as (services, person):
-        clients, now = services.clients.every(person), services.core.clock()
+    with managing_clients(user) as (core, clients, person):
+        found, now = clients.every(person), core.clock()
     if as_json:
-        print_json([_json(client, now) for client in clients])
-    elif clients:
+        print_json([_json(client, now) for client in found])
+    elif found:
         header = ("name", "kind", "state", "access", "scopes", "tools", "brief", "expires", "last used")
-        print_table(header, [_row(client, now) for client in clients])
+        print_table(header, [_row(client, now) for client in found])
     else:
         warn("There are no clients yet. Make one with `memory-gateway client add laptop`.")
 
@@ -69,8 +78,8 @@ def list_(user: UserOption = None, as_json: JsonOption = False) -> None:
 @command.command()
 def url(name: Name, user: UserOption = None, as_json: JsonOption = False) -> None:
     """Print a client's secret URL again."""
-    with as_person(user) as (services, person):
-        credential = services.clients.credential(person, name)
+    with managing_clients(user) as (_, clients, person):
+        credential = clients.credential(person, name)
     if as_json:
         _print(credential, as_json)
     else:
@@ -107,11 +116,11 @@ def set_(
     changes: dict[str, Any] = {field: value for field, value in given.items() if value is not None}
     if not changes and expires is None:
         raise Invalid("Nothing to change. See `memory-gateway client set --help`.")
-    with as_person(user) as (services, person):
-        now = services.core.clock()
+    with managing_clients(user) as (core, clients, person):
+        now = core.clock()
         if expires is not None:
             changes["expires"] = expiry_of(expires, now)
-        client = services.clients.change(person, name, **changes)
+        client = clients.change(person, name, **changes)
     if as_json:
         print_json(_json(client, now))
     else:
@@ -128,17 +137,15 @@ def rotate(
     as_json: JsonOption = False,
 ) -> None:
     """Give a client a new token, and end the old one."""
-    with as_person(user) as (services, person):
-        _print(
-            services.clients.rotate(person, name, parse_duration(grace) if grace else timedelta()), as_json
-        )
+    with managing_clients(user) as (_, clients, person):
+        _print(clients.rotate(person, name, parse_duration(grace) if grace else timedelta()), as_json)
 
 
 @command.command()
 def revoke(name: Name, user: UserOption = None) -> None:
     """End a client's access for good. Its memories stay."""
-    with as_person(user) as (services, person):
-        say(f"Revoked {services.clients.revoke(person, name).name}.")
+    with managing_clients(user) as (_, clients, person):
+        say(f"Revoked {clients.revoke(person, name).name}.")
 
 
 def _print(credential: "Credential", as_json: bool) -> None:

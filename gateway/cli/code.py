@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, print_table, say, warn
+from gateway.cli.config import current_settings
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.domain.principal import Principal
@@ -20,8 +21,11 @@ from gateway.domain.times import parse_time
 from gateway.system import extras
 
 if TYPE_CHECKING:
+    from gateway.codeindex.enrichment import Enrichment
     from gateway.codeindex.indexer import IndexRun, RepositoryIndexer
-    from gateway.services import Services
+    from gateway.codeindex.repositories import Repositories
+    from gateway.memories.index.search import Search
+    from gateway.runtime.core import Core
 
 command = group("Index repositories, so that every client can search them and get a map.")
 
@@ -121,7 +125,6 @@ def history(
 def remove(repository: Repository, url: UrlOption = None, user: UserOption = None) -> None:
     """Drop a repository's index. Its files and the scope's memories stay."""
     from gateway.connect.project import forget_scope
-    from gateway.settings import load_settings
 
     scope = _named_scope(repository)
     if url:
@@ -130,22 +133,22 @@ def remove(repository: Repository, url: UrlOption = None, user: UserOption = Non
     else:
         with as_person(user) as (services, person):
             scope = services.code.remove(person, scope)
-    forget_scope(scope, load_settings().home)
+    forget_scope(scope, current_settings().home)
     say(f"Removed the index of {scope}.")
 
 
 @contextmanager
 def _job(path: Path, given: str | None, url: str | None, user: str | None) -> Iterator[_Job]:
     extras.require("code", "tree_sitter", "pathspec")
-    from gateway.codeindex.indexer import RemoteDestination, RepositoryIndexer
+    from gateway.codeindex.indexer import RepositoryIndexer
     from gateway.connect.project import chosen_scope, remember_scope
+    from gateway.connect.remote_index import RemoteDestination
     from gateway.safety.cleaning import Cleaner
     from gateway.safety.drafts import clean_scope
-    from gateway.settings import load_settings
 
     if not path.is_dir():
         raise Invalid(f"{path} is not a folder. Give the folder of the repository.")
-    settings = load_settings()
+    settings = current_settings()
     cleaner = Cleaner(settings.redact)
     scope = clean_scope(cleaner, given or chosen_scope(path, settings.home))
     # The note only spares typing --scope again, and lets `stdio` find the project.
@@ -162,24 +165,25 @@ def _job(path: Path, given: str | None, url: str | None, user: str | None) -> It
             yield _Job(
                 scope,
                 indexer(LocalDestination(services.code, person, scope)),
-                partial(_finish, services, person),
+                partial(_finish, services.core, services.code, services.enrichment, services.search, person),
             )
 
 
-def _finish(services: "Services", person: Principal) -> None:
-    if services.core.home.is_serving():
+def _finish(
+    core: "Core", code: "Repositories", models: "Enrichment", search: "Search", person: Principal
+) -> None:
+    if core.home.is_serving():
         return
-    waiting = sum(repository.unembedded for repository in services.code.repositories(person))
-    if waiting < _WORTH_A_MODEL and not services.core.language_model:
+    waiting = sum(repository.unembedded for repository in code.repositories(person))
+    if waiting < _WORTH_A_MODEL and not core.language_model:
         return
-    models = services.enrichment
     try:
         _work_off("Summarising", models.summarise(), models.summaries_owed())
     except Unavailable as error:
         warn(f"Summaries come from doc comments for now. {error}")
     try:
-        if services.core.settings.embedding_model and models.vectors_owed():
-            services.search.load()
+        if core.settings.embedding_model and models.vectors_owed():
+            search.load()
             _work_off("Embedding", models.embed(), models.vectors_owed())
     except Unavailable as error:
         warn(f"Code is found by names and words only for now. {error}")
@@ -219,8 +223,7 @@ def _print_rows(rows: list[dict[str, Any]], columns: Sequence[str], as_json: boo
 def _named_scope(repository: str) -> str:
     """`projects/heron` is a scope even where such a folder exists. `.`, `./heron` and `/src/heron` are folders."""
     from gateway.connect.project import chosen_scope
-    from gateway.settings import load_settings
 
     if repository.startswith(".") or Path(repository).is_absolute():
-        return chosen_scope(Path(repository), load_settings().home)
+        return chosen_scope(Path(repository), current_settings().home)
     return parse_scope(repository)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gateway.cli.config import current_settings
 from gateway.cli.remote import open_remote
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
@@ -18,7 +19,9 @@ from gateway.domain.times import format_time
 from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.services import Services
+    from gateway.accounts.clients import Clients
+    from gateway.app import Services
+    from gateway.runtime.core import Core
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 UserOption = Annotated[
@@ -32,21 +35,33 @@ def group(help: str) -> typer.Typer:
 
 
 @contextmanager
-def opened(*, alone: str | None = None) -> Iterator["Services"]:
+def opened(*, alone: str | None = None) -> Iterator["Core"]:
     """The local store. On the way out, says so if a change has not reached the replica."""
-    from gateway.app import open_services
-    from gateway.settings import load_settings
+    from gateway.startup import open_core
 
-    with open_services(load_settings(), alone=alone, notify=warn) as services:
-        yield services
-        if warning := services.core.unreplicated:
+    with open_core(current_settings(), alone=alone, notify=warn) as core:
+        yield core
+        if warning := core.unreplicated:
             warn(warning)
 
 
 @contextmanager
 def as_person(user: str | None, source: str = "cli") -> Iterator[tuple["Services", Principal]]:
-    with opened() as services:
+    from gateway.app import Services
+
+    with opened() as core:
+        services = Services(core)
         yield services, services.clients.person(user, source)
+
+
+@contextmanager
+def managing_clients(user: str | None) -> Iterator[tuple["Core", "Clients", Principal]]:
+    """As `as_person`, without the other services, whose imports would double the command's time."""
+    from gateway.accounts.clients import Clients
+
+    with opened() as core:
+        clients = Clients(core)
+        yield core, clients, clients.person(user)
 
 
 def call_remote(url: str, tool: str, arguments: dict[str, Any], as_json: bool) -> None:

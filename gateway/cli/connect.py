@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gateway.cli.client import Expires, Scopes, Tools, expiry_of, tool_sets_of
-from gateway.cli.common import UserOption, as_person, say, warn
+from gateway.cli.common import UserOption, managing_clients, say, warn
+from gateway.cli.config import current_settings
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import OWNER, Brief, Principal
 from gateway.domain.times import system_clock
 
 if TYPE_CHECKING:
-    from gateway.accounts.clients import Credential
+    from gateway.accounts.clients import Clients, Credential
     from gateway.connect.apps import App, HttpServer, Process, WebApp
-    from gateway.services import Services
+    from gateway.settings import Settings
 
 _APPS = "claude-code, claude-desktop, cursor, vscode, gemini, codex, cline, continue, opencode, chatgpt or claude-ai"
 
@@ -119,11 +120,10 @@ def steps(app: "WebApp", url: str, *, oauth: bool) -> str:
 
 
 def _holds_secret(app: "App", access: Access) -> bool:
-    from gateway.settings import load_settings
 
     if access.url or not (access.stdio or not app.http):
         return not access.oauth
-    settings = load_settings()
+    settings = current_settings()
     return bool(settings.database_url or settings.embedding_api_key or settings.language_model_api_key)
 
 
@@ -141,15 +141,13 @@ def _server(app: "App", access: Access) -> "HttpServer | Process":
             if app.coding and "search_code" not in remote.tools():
                 warn("For code search, run on the server: client set NAME --tools memory,learning,code")
             return setup.remote_server(remote, stdio)
-    with as_person(access.user) as (services, person):
-        if not (stdio or services.core.home.is_serving()):
+    with managing_clients(access.user) as (core, clients, person):
+        if not (stdio or core.home.is_serving()):
             warn("The gateway is not running. Start it with `memory-gateway serve`.")
         if access.oauth:
-            _check_oauth(services, access)
-            return HttpServer(f"{setup.lasting_address(services)}/mcp")
-        return setup.local_server(
-            services, _credential(services, person, app.name, access), access.user, stdio
-        )
+            _check_oauth(core.settings, access)
+            return HttpServer(f"{setup.lasting_address(core)}/mcp")
+        return setup.local_server(core, _credential(clients, person, app.name, access), access.user, stdio)
 
 
 def _connect_web(app: "WebApp", access: Access) -> None:
@@ -158,14 +156,10 @@ def _connect_web(app: "WebApp", access: Access) -> None:
             oauth = access.oauth or not remote.takes_secret_urls()
             url = f"{remote.url.base}/mcp" if oauth else remote.url.reveal()
     else:
-        with as_person(access.user) as (services, person):
-            if oauth := access.oauth or "url" not in services.core.settings.auth_modes:
-                _check_oauth(services, access)
-            url = (
-                services.core.address.resource
-                if oauth
-                else _credential(services, person, app.name, access).url
-            )
+        with managing_clients(access.user) as (core, clients, person):
+            if oauth := access.oauth or "url" not in core.settings.auth_modes:
+                _check_oauth(core.settings, access)
+            url = core.address.resource if oauth else _credential(clients, person, app.name, access).url
     say(steps(app, url, oauth=oauth))
     if not url.startswith("https://"):
         warn(
@@ -174,13 +168,13 @@ def _connect_web(app: "WebApp", access: Access) -> None:
         )
 
 
-def _credential(services: "Services", person: Principal, app_name: str, access: Access) -> "Credential":
+def _credential(clients: "Clients", person: Principal, app_name: str, access: Access) -> "Credential":
     from gateway.connect.setup import credential_for, usual_grant
 
-    return credential_for(services, person, access.name or app_name, usual_grant(app_name), access.limits)
+    return credential_for(clients, person, access.name or app_name, usual_grant(app_name), access.limits)
 
 
-def _check_oauth(services: "Services", access: Access) -> None:
-    if "oauth" not in services.core.settings.auth_modes:
+def _check_oauth(settings: "Settings", access: Access) -> None:
+    if "oauth" not in settings.auth_modes:
         raise Invalid("OAuth is off. Add oauth to AUTH_MODES, or leave out --oauth.")
     warn(f"Signing in needs a password. To set one: `memory-gateway user passwd {access.user or OWNER}`")

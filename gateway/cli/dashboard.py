@@ -17,8 +17,9 @@ def command(
     """Open the dashboard with a one-time sign-in link."""
     with as_person(user) as (services, person):
         url = services.signin.link(person.user_id)
+        core = services.core
         # With PostgreSQL, the server may be another node.
-        unserved = not services.core.home.is_serving() and not services.core.settings.database_url
+        unserved = not core.home.is_serving() and not core.settings.database_url
     if as_json:
         print_json({"url": url})
         return

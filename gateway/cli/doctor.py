@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from gateway.cli.common import JsonOption, UserOption, print_json, say
+from gateway.cli.config import current_settings
 from gateway.cli.remote import UrlOption, read_url
 from gateway.system import extras
 
@@ -38,12 +39,12 @@ def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption 
 
 
 def _findings(user: str | None, url: str | None) -> Iterator["Finding"]:
+    from gateway.app import open_services
     from gateway.connect.remote import SecretUrl
     from gateway.monitoring.doctor import checkup
     from gateway.monitoring.probe import probe
-    from gateway.settings import load_settings
 
     if not url:
-        return checkup(load_settings(), user)
+        return checkup(current_settings(), user, open_services)
     secret = SecretUrl.parse(read_url(url))
     return probe(secret.base, lambda: nullcontext(secret.token), oauth=None)

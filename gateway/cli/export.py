@@ -12,10 +12,10 @@ import typer
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say, warn
 from gateway.cli.progress import counted, progress
 from gateway.domain.errors import Invalid
-from gateway.domain.principal import Principal
 
 if TYPE_CHECKING:
-    from gateway.services import Services
+    from gateway.transfer.bundle import Bundle
+    from gateway.vault.server import VaultView
 
 
 class Format(StrEnum):
@@ -35,13 +35,15 @@ def command(
 ) -> None:
     """Export one user's memories, with history, links, trash, guides and sessions, and no credentials."""
     with as_person(user, "vault" if format is Format.VAULT else "cli") as (services, person):
-        (_vault if format is Format.VAULT else _jsonl)(services, person, path.expanduser(), as_json)
+        if format is Format.VAULT:
+            _vault(services.vault.of(person), path.expanduser(), as_json)
+        else:
+            _jsonl(services.exporter.bundle(person), path.expanduser(), as_json)
 
 
-def _jsonl(services: "Services", person: Principal, path: Path, as_json: bool) -> None:
+def _jsonl(bundle: "Bundle", path: Path, as_json: bool) -> None:
     from gateway.transfer import jsonl
 
-    bundle = services.exporter.bundle(person)
     lines = (line.encode() for line in jsonl.write(bundle))
     if str(path) == "-":
         sys.stdout.buffer.writelines(lines)
@@ -59,11 +61,11 @@ def _jsonl(services: "Services", person: Principal, path: Path, as_json: bool) -
         say(f"Exported {', '.join(counts)} to {path}.")
 
 
-def _vault(services: "Services", person: Principal, path: Path, as_json: bool) -> None:
+def _vault(view: "VaultView", path: Path, as_json: bool) -> None:
     from gateway.vault.sync import Sync
 
     with progress("Exporting") as show:
-        report = Sync(path, services.vault.of(person)).export(show)
+        report = Sync(path, view).export(show)
     for line in [*report.notes, *map(str, report.problems)]:
         warn(line)
     if as_json:

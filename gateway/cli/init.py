@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gateway.cli.common import say, warn
+from gateway.cli.config import current_settings
 from gateway.cli.connect import Access, connect
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.domain.errors import GatewayError, Invalid
@@ -33,11 +34,10 @@ def command(
     url: UrlOption = None,
 ) -> None:
     """Write the config, and find the apps and the language model on this machine. Optional."""
-    from gateway.settings import load_settings
 
     given = {"port": port, "public_url": public_url, "replica_url": replica_url}
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    settings = load_settings(**chosen)
+    settings = current_settings(**chosen)
     if url:
         if chosen:
             raise Invalid("With --url there is no gateway here to set up. Leave out the other settings.")
@@ -55,7 +55,6 @@ def command(
 
 def _interview(given: dict[str, Any]) -> dict[str, Any]:
     """Ask for each setting that no flag gave, until the answer is valid. Enter keeps what is set."""
-    from gateway.settings import load_settings
 
     questions = {
         "port": "Port",
@@ -64,11 +63,11 @@ def _interview(given: dict[str, Any]) -> dict[str, Any]:
     }
     chosen = dict(given)
     for name in (name for name in questions if name not in given):
-        current = getattr(load_settings(**chosen), name) or ""
+        current = getattr(current_settings(**chosen), name) or ""
         while answer := _ask(questions[name], str(current)):
             try:
                 trial: dict[str, Any] = {name: answer}
-                chosen[name] = getattr(load_settings(**chosen, **trial), name) or "off"
+                chosen[name] = getattr(current_settings(**chosen, **trial), name) or "off"
                 break
             except Invalid as error:
                 warn(str(error))

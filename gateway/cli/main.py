@@ -14,6 +14,7 @@ import typer
 from gateway import __version__
 from gateway.cli.common import group, say, warn
 from gateway.domain.errors import GatewayError
+from gateway.system import extras
 from gateway.system.extras import PROGRAM
 
 COMMANDS = (
@@ -42,7 +43,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    arguments = _take_home(sys.argv[1:])
+    extras.home_flag, arguments = _take_home(sys.argv[1:])
     try:
         named = [name for name in arguments[:1] if name in COMMANDS]
         status = application(named or COMMANDS)(arguments, prog_name=PROGRAM, standalone_mode=False)
@@ -101,14 +102,15 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _take_home(arguments: list[str]) -> list[str]:
-    """Move --home, wherever it stands, into the environment, where child processes find it too."""
+def _take_home(arguments: list[str]) -> tuple[str | None, list[str]]:
+    """Separate --home, wherever it stands, from the other arguments."""
+    home = None
     rest: list[str] = []
     words = iter(arguments)
     for word in words:
         name, joined, value = word.partition("=")
         if name == "--home" and (value := value if joined else next(words, "")):
-            os.environ["MEMORY_GATEWAY_HOME"] = value
+            home = value
         else:
             rest += [word, *words] if word == "--" else [word]
-    return rest
+    return home, rest

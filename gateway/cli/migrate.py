@@ -30,10 +30,10 @@ def command(
     """Copy the whole store to PostgreSQL, or back to SQLite."""
     from gateway.db.copying import transfer
 
-    with opened(alone="A migration") as services, closing(_target(to, services.core.home)) as target:
-        home = services.core.home
+    with opened(alone="A migration") as core, closing(_target(to, core.home)) as target:
+        home = core.home
         with progress("Copying") as advance:
-            counts = transfer(services.core.db, target, advance)
+            counts = transfer(core.db, target, advance)
     if to.startswith("sqlite"):
         home.on_postgresql.unlink(missing_ok=True)
     if as_json:
@@ -52,8 +52,8 @@ def command(
 
 
 def _target(url: str, home: "Home") -> "Database":
-    from gateway.app import open_postgres
     from gateway.db.sqlite import SqliteDatabase
+    from gateway.startup import open_postgres
 
     if url.startswith(("postgresql://", "postgres://")):
         return open_postgres(url)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.common import JsonOption, UserOption, print_json, say, warn
+from gateway.cli.config import current_settings
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.system import extras
 
@@ -33,16 +34,14 @@ def command(
 ) -> None:
     """Erase memories for good. Stop `serve` first."""
     from gateway.app import open_services
-    from gateway.memories.purge import Purger
     from gateway.replication.state import Files
-    from gateway.settings import load_settings
 
     if not (ids or trash or leftovers or clean_replica):
         raise Invalid("Say what to erase: the ids of memories, --trash, --leftovers or --clean-replica.")
-    settings = load_settings()
+    settings = current_settings()
     settings = Files(settings.home).with_known_replica(settings)
     with open_services(settings, alone="`purge`", notify=warn) as services:
-        purger, person = Purger(services.core), services.clients.person(user)
+        purger, person = services.purger, services.clients.person(user)
         count = len(purger.select(person, ids or [], trash=trash))
         if (count or clean_replica) and not yes and sys.stdin.isatty():
             history = " and the replica's history" if clean_replica else ""

@@ -1,6 +1,6 @@
 """`reindex`"""
 
-from gateway.cli.common import JsonOption, opened, print_json, say
+from gateway.cli.common import JsonOption, as_person, print_json, say
 
 
 def command(as_json: JsonOption = False) -> None:
@@ -9,7 +9,7 @@ def command(as_json: JsonOption = False) -> None:
     from rich.progress import Progress, TaskID
 
     tasks: dict[str, TaskID] = {}
-    with opened() as services, Progress(console=Console(stderr=True)) as bars:
+    with as_person(None) as (services, _), Progress(console=Console(stderr=True)) as bars:
 
         def show(stage: str, done: int, total: int) -> None:
             if stage not in tasks:

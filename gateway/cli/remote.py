@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gateway.cli.config import current_settings
+
 if TYPE_CHECKING:
     from gateway.connect.remote import Remote
 
 
 def _or_configured(url: str | None) -> str | None:
-    from gateway.settings import load_settings
 
-    configured = None if url else load_settings().url
+    configured = None if url else current_settings().url
     return configured.get_secret_value() if configured else url
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from gateway.cli.common import JsonOption, group, print_json, say, warn
+from gateway.cli.config import current_settings
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.domain.times import format_time, system_clock
 from gateway.system import extras
@@ -21,9 +22,8 @@ _OFF = "Replication is off. Set MEMORY_GATEWAY_REPLICA_URL to a file:/// or s3:/
 def status(as_json: JsonOption = False) -> None:
     """Show whether the replica is up to date, and how far back it reaches."""
     from gateway.replication.health import replica_health
-    from gateway.settings import load_settings
 
-    settings = load_settings()
+    settings = current_settings()
     health = replica_health(settings, system_clock)
     facts: dict[str, Any] = asdict(health) | _held(health.url, settings) if health else {"state": "off"}
     if as_json:
@@ -47,17 +47,16 @@ def status(as_json: JsonOption = False) -> None:
 @command.command()
 def verify(as_json: JsonOption = False) -> None:
     """Restore the replica to a scratch folder, and compare every table with the store."""
-    from gateway.app import open_services
     from gateway.replication.command_sync import CommandSync
     from gateway.replication.state import Files
-    from gateway.settings import load_settings
+    from gateway.startup import open_core
 
-    settings = load_settings()
+    settings = current_settings()
     settings = Files(settings.home).with_known_replica(settings)
     if not settings.replica_url:
         raise Invalid(_OFF)
-    with open_services(settings, notify=warn) as services:
-        if not isinstance(replica := services.core.db.replica, CommandSync):
+    with open_core(settings, notify=warn) as core:
+        if not isinstance(replica := core.db.replica, CommandSync):
             raise Invalid(_OFF)
         count = replica.verify()
     if as_json:

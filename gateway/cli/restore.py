@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.common import JsonOption, print_json, say, warn
+from gateway.cli.config import current_settings
 from gateway.domain.errors import Invalid
 from gateway.domain.times import format_time, parse_duration, parse_time, system_clock
 from gateway.system import extras
@@ -31,8 +32,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Bring back a backup or the replica, and set the current store aside. Stop `serve` first."""
+    from gateway.accounts.sql import credentials
     from gateway.replication.restore import Restorer
-    from gateway.settings import load_settings
 
     if file and (source or at):
         raise Invalid(
@@ -41,7 +42,7 @@ def command(
     if file and file.parts[0] in ("s3:", "file:"):
         raise Invalid("That is a replica's URL. Put --from before it.")
     moment = None if at is None else _moment(at)
-    restorer = Restorer(load_settings(), system_clock, warn)
+    restorer = Restorer(current_settings(), system_clock, warn, credentials)
     restored = restorer.from_file(file.expanduser()) if file else restorer.from_replica(source, moment)
     if as_json:
         print_json(asdict(restored) | {"set_aside": restored.set_aside and str(restored.set_aside)})

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.common import say, warn
+from gateway.cli.config import current_settings
 from gateway.domain.errors import GatewayError
 from gateway.domain.principal import Grant
 from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.services import Services
+    from gateway.accounts.clients import Clients
+    from gateway.runtime.core import Core
 
 _FIRST_CLIENT = "default"
 
@@ -32,33 +34,33 @@ def command(
     """Run the gateway."""
     from gateway.app import open_services
     from gateway.cli import logs
-    from gateway.settings import load_settings
     from gateway.web import server
     from gateway.web.metrics import metrics_listener
 
-    settings = load_settings(host=host, port=port, public_url=public_url, show_url=show_url)
+    settings = current_settings(host=host, port=port, public_url=public_url, show_url=show_url)
     server.share_one_heap()
     # SIGTERM unwinds like Ctrl-C, so that everything below is closed in order.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(server.listen(settings))
         services = stack.enter_context(open_services(settings, serving=True, notify=warn))
-        logs.configure(settings.log_level, services.core.cleaner.clean)
-        services.core.address.announce()
-        stack.enter_context(metrics_listener(services))
+        core = services.core
+        logs.configure(settings.log_level, core.cleaner.clean)
+        core.address.announce()
+        stack.enter_context(metrics_listener(settings, services.metrics))
         stack.enter_context(services.running())
-        welcome = _welcome(services)
+        welcome = _welcome(core, services.clients)
         if tunnel:
             from gateway.cli import tunnel as tunnels
 
-            welcome = stack.enter_context(tunnels.tunnel(services))
+            welcome = stack.enter_context(tunnels.tunnel(core, services.clients))
         server.serve(services, listener, lambda: say(welcome))
 
 
-def _welcome(services: "Services") -> str:
-    lines = [f"Memory Gateway is listening on {services.core.address.local_url}"]
+def _welcome(core: "Core", clients: "Clients") -> str:
+    lines = [f"Memory Gateway is listening on {core.address.local_url}"]
     with suppress(GatewayError):  # The owner, that client or the key file may be gone.
-        lines += _first_client(services)
+        lines += _first_client(core, clients)
     return "\n".join(
         [
             *lines,
@@ -69,15 +71,15 @@ def _welcome(services: "Services") -> str:
     )
 
 
-def _first_client(services: "Services") -> list[str]:
-    owner = services.clients.person()
-    new = not services.clients.every(owner)
+def _first_client(core: "Core", clients: "Clients") -> list[str]:
+    owner = clients.person()
+    new = not clients.every(owner)
     if new:
-        services.clients.add(owner, _FIRST_CLIENT, Grant())
-    url = services.clients.credential(owner, _FIRST_CLIENT).url
-    settings = services.core.settings
+        clients.add(owner, _FIRST_CLIENT, Grant())
+    url = clients.credential(owner, _FIRST_CLIENT).url
+    settings = core.settings
     if "url" not in settings.auth_modes:
-        return ["", f"Add this MCP server to an app, and sign in: {services.core.address.resource}"]
+        return ["", f"Add this MCP server to an app, and sign in: {core.address.resource}"]
     # After the first start, only a terminal is shown it: anything else is a log.
     if settings.show_url and (new or sys.stdout.isatty()):
         return [

@@ -5,6 +5,7 @@ from typing import Any
 
 from gateway import __version__
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say
+from gateway.cli.config import current_settings
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.system import extras
 
@@ -27,12 +28,13 @@ def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption 
 
 def _local(user: str | None) -> dict[str, Any]:
     from gateway.monitoring.status import has_store, summary
-    from gateway.settings import load_settings
 
-    if not has_store(settings := load_settings()):
+    if not has_store(settings := current_settings()):
         return {"home": str(settings.home), "store": None}
     with as_person(user) as (services, person):
-        return summary(services, person)
+        return summary(
+            services.core, services.clients, services.search, services.code, services.savings, person
+        )
 
 
 def _remote(url: str) -> dict[str, Any]:

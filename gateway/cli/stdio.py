@@ -13,12 +13,15 @@ import typer
 
 from gateway.cli.client import Tools, tool_sets_of
 from gateway.cli.common import UserOption, as_person
+from gateway.cli.config import current_settings
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.domain.errors import Denied, Invalid
 from gateway.domain.principal import Grant, Principal, ToolSet
 
 if TYPE_CHECKING:
-    from gateway.services import Services
+    from gateway.accounts.authentication import Authenticator
+    from gateway.accounts.clients import Clients
+    from gateway.codeindex.repositories import Repositories
 
 
 def command(
@@ -33,7 +36,6 @@ def command(
     from gateway.cli import logs, transports
     from gateway.connect.project import project_scope
     from gateway.connect.workspace import Workspace
-    from gateway.settings import load_settings
 
     if url == "-":
         raise Invalid("Standard input carries MCP here. Put the secret URL in MEMORY_GATEWAY_URL.")
@@ -41,7 +43,7 @@ def command(
         raise Invalid(
             "A credential has its own user and tools. Give only one of --url, --client and --tools."
         )
-    settings = load_settings()
+    settings = current_settings()
     workspace = Workspace(Path(), partial(project_scope, home=settings.home))
     if url:
         with open_remote(url) as remote:
@@ -49,7 +51,11 @@ def command(
         return
     with as_person(user, "stdio") as (services, person):
         logs.configure(settings.log_level, services.core.cleaner.clean)
-        caller = partial(_client, services, person, client) if client else _unnamed(services, person, tools)
+        caller = (
+            partial(_client, services.authenticator, services.clients, person, client)
+            if client
+            else _unnamed(services.code, person, tools)
+        )
         caller()  # A wrong name is better reported now than at each call.
         with services.running():
             _until_stopped(transports.serve_locally, services, caller, workspace)
@@ -66,17 +72,15 @@ def _until_stopped(relay: Callable[..., Awaitable[None]], *arguments: object) ->
         thread.join()
 
 
-def _client(services: "Services", person: Principal, name: str) -> Principal:
+def _client(authenticator: "Authenticator", clients: "Clients", person: Principal, name: str) -> Principal:
     """Through the gate, so that limits, revocation and the time of last use work as they do over HTTP."""
-    if principal := services.authenticator.authenticate(
-        services.clients.credential(person, name).token, "stdio"
-    ):
+    if principal := authenticator.authenticate(clients.credential(person, name).token, "stdio"):
         return principal
     raise Denied("That client's access has ended. See `memory-gateway client list`.")
 
 
-def _unnamed(services: "Services", person: Principal, tools: str | None) -> Callable[[], Principal]:
+def _unnamed(code: "Repositories", person: Principal, tools: str | None) -> Callable[[], Principal]:
     """The caller is a model, so it gets none of a person's rights."""
-    usual = tuple(ToolSet) if services.code.repositories(person) else Grant.tool_sets
+    usual = tuple(ToolSet) if code.repositories(person) else Grant.tool_sets
     grant = Grant(tool_sets=usual if tools is None else tool_sets_of(tools))
     return lambda: replace(person, grant=grant, person=False)

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, print_table, say, warn
+from gateway.cli.config import current_settings
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.domain.text import decode
 
 if TYPE_CHECKING:
-    from gateway.services import Services
+    from gateway.app import Services
     from gateway.style.runs import Run
 
 T = TypeVar("T")
@@ -125,7 +126,7 @@ def train(
 
     with _with_models(user) as (services, person):
         run = services.training.train(person, force=force, progress=progress)
-        margin = services.core.settings.style_min_improvement
+        margin = current_settings().style_min_improvement
     if as_json:
         print_json(asdict(run))
     else:
@@ -232,9 +233,8 @@ def _fetch(
 def _logger(url: str | None, user: str | None) -> Iterator[Callable[[dict[str, Any]], object]]:
     from gateway.mcp.tools.code import LogCompletionArguments
     from gateway.safety.cleaning import Cleaner
-    from gateway.settings import load_settings
 
-    cleaner = Cleaner(load_settings().redact)
+    cleaner = Cleaner(current_settings().redact)
     if url:
         with open_remote(url) as remote:
             yield lambda entry: remote.api("POST", "/api/completion", json=entry)

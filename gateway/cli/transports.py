@@ -7,13 +7,13 @@ import httpx2
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope, Send
 
+from gateway.app import Services
 from gateway.connect.relay import Relay
 from gateway.connect.remote import SecretUrl, http_options
 from gateway.connect.workspace import Workspace
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.mcp.server import PRINCIPAL, transport
-from gateway.services import Services
 from gateway.web.perimeter import Perimeter
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import JsonOption, group, opened, print_json, print_table, say, warn
+from gateway.cli.common import JsonOption, as_person, group, print_json, print_table, say, warn
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import OWNER
 from gateway.domain.text import decode
@@ -25,7 +25,7 @@ def add(
     ] = False,
 ) -> None:
     """Add a user, with memories of their own. Asks for a password, or reads it from standard input."""
-    with opened() as services:
+    with as_person(None) as (services, _):
         services.users.check_new(name)
         user = services.users.add(name, None if no_password else _password() or None)
     say(f"Added {user.name}.")
@@ -37,7 +37,7 @@ def add(
 @command.command("list")
 def list_(as_json: JsonOption = False) -> None:
     """List the users."""
-    with opened() as services:
+    with as_person(None) as (services, _):
         accounts = services.users.every()
     header = ("name", "password", "clients", "memories", "created")
     rows = [
@@ -53,7 +53,7 @@ def list_(as_json: JsonOption = False) -> None:
 @command.command()
 def passwd(name: Name = OWNER) -> None:
     """Set a password, and sign that user's browsers out. Asks for it, or reads it from standard input."""
-    with opened() as services:
+    with as_person(None) as (services, _):
         user = services.users.named(name).user
         if not (password := _password()):
             raise Invalid("No password was given. Run this in a terminal, or pipe the password to it.")
@@ -64,7 +64,7 @@ def passwd(name: Name = OWNER) -> None:
 @command.command()
 def remove(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False) -> None:
     """Delete a user, with all their memories and clients."""
-    with opened() as services:
+    with as_person(None) as (services, _):
         account = services.users.removable(name)
         loss = f"{account.user.name} for good (memories: {account.memories:,}, clients: {account.clients})"
         if not yes and not sys.stdin.isatty():

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from pydantic import ValidationError
 
@@ -20,9 +20,6 @@ from gateway.domain.errors import Invalid, Throttled, Unavailable
 from gateway.domain.limits import REQUEST_BYTES
 from gateway.safety.cleaning import Cleaner
 
-if TYPE_CHECKING:
-    from gateway.connect.remote import Remote
-
 # Part of every digest. Raise it when outlines change, and every file is read again.
 FORMAT = b"2"
 RETRY_SECONDS = 5
@@ -34,21 +31,6 @@ class Destination(Protocol):
     def digests(self) -> dict[str, str]: ...
 
     def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[FileAction]: ...
-
-
-@dataclass(frozen=True)
-class RemoteDestination:
-    remote: "Remote"
-    scope: str
-
-    def digests(self) -> dict[str, str]:
-        return dict(self.remote.api("GET", "/api/code/files", params={"scope": self.scope})["digests"])
-
-    def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[FileAction]:
-        outlines = [module.model_dump(mode="json", exclude_defaults=True) for module in files]
-        body = {"scope": self.scope, "files": outlines, "removed": removed}
-        counts = self.remote.api("POST", "/api/code/files", json=body)
-        return Counter({action: counts[action] for action in FileAction})
 
 
 @dataclass

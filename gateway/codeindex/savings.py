@@ -1,25 +1,23 @@
 """How much context was delivered, against the sources it stood for, and how often it fell short."""
 
-import threading
-from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from gateway.accounts import policy
 from gateway.codeindex import deliveries
 from gateway.codeindex.deliveries import Delivery
-from gateway.codeindex.repository_map import RepositoryMap
+from gateway.db.database import Transaction
 from gateway.domain.budget import count_tokens
-from gateway.domain.errors import Invalid, NotFound, Unavailable
+from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import new_id
+from gateway.learning.briefings.builder import CodeMap
 from gateway.learning.sessions import sql as sessions_sql
 from gateway.runtime.core import Core
-from gateway.style import sql as style_sql
+from gateway.runtime.write_behind import WriteBehind
 
 DAYS_KEPT = 366
-_MOST_WAITING = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,28 +38,20 @@ class SavingsReport:
 
 
 class Savings:
-    def __init__(self, core: Core) -> None:
+    def __init__(
+        self, core: Core, count_completions: Callable[[Transaction, Principal, datetime], dict[str, int]]
+    ) -> None:
         self._core = core
-        self._waiting: deque[Delivery] = deque(maxlen=_MOST_WAITING)
-        self._flushing = threading.Lock()
+        self._count_completions = count_completions
+        self._waiting = WriteBehind(core.db, self._store)
+        self.flush = self._waiting.flush
 
-    def delivered(self, principal: Principal, text: str, found: RepositoryMap | None) -> str:
+    def delivered(self, principal: Principal, text: str, found: CodeMap | None) -> str:
         """Note a context that is being sent. It is kept until `flush`, so that a read adds no commit."""
         mapped = (count_tokens(found.text), found.source_tokens) if found and found.source_tokens else (0, 0)
         delivery = self._delivery(principal, count_tokens(text), *mapped)
-        self._waiting.append(delivery)
+        self._waiting.add(delivery)
         return delivery.id
-
-    def flush(self) -> None:
-        with self._flushing:
-            if not self._waiting:
-                return
-            with self._core.db.write(wait=False) as tx:
-                batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
-                for delivery in batch:
-                    deliveries.add(tx, delivery)
-                for user_id in {delivery.user_id for delivery in batch}:
-                    deliveries.prune(tx, user_id, self._core.clock() - timedelta(days=DAYS_KEPT))
 
     def record(self, principal: Principal, tokens: int, source_tokens: int) -> str:
         """A context that the client put together by itself."""
@@ -96,13 +86,12 @@ class Savings:
         policy.require_code_context(principal)
         if not 1 <= days <= DAYS_KEPT:
             raise Invalid(f"days must be from 1 to {DAYS_KEPT}.")
-        with suppress(Unavailable):
-            self.flush()
+        self._waiting.flush_if_possible()
         since = self._core.clock() - timedelta(days=days)
         only = principal.client_id if policy.granted_scopes(principal) else None
         with self._core.db.read() as tx:
             totals = deliveries.totals(tx, principal.user_id, since, only)
-            completions = style_sql.outcomes(tx, principal, since)
+            completions = self._count_completions(tx, principal, since)
         saving = 1 - totals.map_tokens / totals.source_tokens if totals.source_tokens else None
         return SavingsReport(
             days=days,
@@ -112,6 +101,12 @@ class Savings:
             completions=completions,
             **vars(totals),
         )
+
+    def _store(self, tx: Transaction, batch: list[Delivery]) -> None:
+        for delivery in batch:
+            deliveries.add(tx, delivery)
+        for user_id in {delivery.user_id for delivery in batch}:
+            deliveries.prune(tx, user_id, self._core.clock() - timedelta(days=DAYS_KEPT))
 
     def _delivery(self, principal: Principal, *sizes: int) -> Delivery:
         return Delivery(new_id(), principal.user_id, principal.client_id, self._core.clock(), *sizes)

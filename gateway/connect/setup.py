@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gateway.accounts.clients import Credential
+from gateway.accounts.clients import Clients, Credential
 from gateway.connect.apps import APPS, URL_VARIABLE, App, HttpServer, Process
 from gateway.connect.configs import ConfigFile
 from gateway.connect.entries import Unreadable, with_entry
 from gateway.connect.remote import Remote, SecretUrl
 from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import OWNER, Brief, Grant, Principal, ToolSet
-from gateway.services import Services
+from gateway.runtime.core import Core
 from gateway.settings import PREFIX
 from gateway.system import extras
 
@@ -27,10 +27,9 @@ def usual_grant(app_name: str) -> Grant:
 
 
 def credential_for(
-    services: Services, person: Principal, name: str, grant: Grant, limits: Mapping[str, Any]
+    clients: Clients, person: Principal, name: str, grant: Grant, limits: Mapping[str, Any]
 ) -> Credential:
     """The client of that name, or a new one with `grant`. `limits` are as for `Clients.change`."""
-    clients = services.clients
     try:
         exists = not clients.named(person, name).revoked
     except NotFound:
@@ -43,17 +42,15 @@ def credential_for(
     return clients.credential(person, name)
 
 
-def lasting_address(services: Services) -> str:
+def lasting_address(core: Core) -> str:
     """Never a quick tunnel's, which the next start would change."""
-    return services.core.settings.public_url or services.core.address.local_url
+    return core.settings.public_url or core.address.local_url
 
 
-def local_server(
-    services: Services, credential: Credential, user: str | None, stdio: bool
-) -> HttpServer | Process:
-    settings = services.core.settings
+def local_server(core: Core, credential: Credential, user: str | None, stdio: bool) -> HttpServer | Process:
+    settings = core.settings
     if not stdio:
-        return _endpoint(SecretUrl(lasting_address(services), credential.token), "url" in settings.auth_modes)
+        return _endpoint(SecretUrl(lasting_address(core), credential.token), "url" in settings.auth_modes)
     whose = () if user in (None, OWNER) else ("--user", str(user))
     # The app starts the process with none of this shell's settings.
     carried = {name: value for name, value in os.environ.items() if name.startswith(PREFIX) and value}

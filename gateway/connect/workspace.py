@@ -20,7 +20,7 @@ from mcp_types import (
     JSONRPCResponse,
 )
 
-from gateway.mcp.server import PROJECT
+from gateway.domain.scopes import PROJECT
 
 _ROOTS = "memory-gateway/roots"
 _ANSWER_SECONDS = 2

@@ -5,6 +5,9 @@ from itertools import groupby
 
 from gateway.domain.errors import Invalid
 
+PROJECT = "memory-gateway/project"
+"""The key of an MCP request's `_meta` under which a client may name the scope that it works in."""
+
 
 def parse_scope(text: str) -> str:
     """Read `Projects/Acme Site/` as `projects/acme-site`."""

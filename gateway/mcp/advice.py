@@ -1,8 +1,7 @@
 """How a suggestion is put to a model."""
 
 from gateway.domain.principal import Principal
-from gateway.learning.suggestions.upkeep import Suggestion
-from gateway.services import Services
+from gateway.learning.suggestions.upkeep import Suggestion, Suggestions
 
 
 def suggestion(one: Suggestion) -> str:
@@ -11,7 +10,7 @@ def suggestion(one: Suggestion) -> str:
     return f"Suggestion on {ids}: {one.message} {one.action} Answer with {answer}."
 
 
-def nudge(services: Services, principal: Principal) -> list[str]:
+def nudge(suggestions: Suggestions, principal: Principal) -> list[str]:
     """What rides on a write's reply: mostly nothing, and never a block, which would crowd out the write's own."""
-    one = services.suggestions.nudge(principal)
+    one = suggestions.nudge(principal)
     return [suggestion(one)] if one else []

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import mcp_types as types
 
+from gateway.app import Services
 from gateway.domain.errors import GatewayError, Invalid
 from gateway.domain.principal import Principal
 from gateway.domain.text import as_json
@@ -15,7 +16,6 @@ from gateway.mcp.tool import Answer, Effect
 from gateway.monitoring.metrics import CallOutcome
 from gateway.safety import blocks
 from gateway.safety.drafts import quotable
-from gateway.services import Services
 
 log = logging.getLogger(__name__)
 

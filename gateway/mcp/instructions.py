@@ -2,8 +2,8 @@
 
 from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
+from gateway.learning.briefings.builder import Briefings
 from gateway.safety import blocks
-from gateway.services import Services
 
 LONGEST = 2048
 """Clients cut instructions and descriptions here, and a block must never be cut."""
@@ -21,7 +21,7 @@ _CODE = "Call search_code before you read many files."
 _MORE = "There is more: call get_context."
 
 
-def instructions(services: Services, principal: Principal) -> str:
+def instructions(briefings: Briefings, principal: Principal) -> str:
     remembers = policy.has_tool_set(principal, ToolSet.MEMORY)
     advice = (
         (_READ, remembers),
@@ -33,15 +33,15 @@ def instructions(services: Services, principal: Principal) -> str:
         (_CODE, policy.has_tool_set(principal, ToolSet.CODE)),
     )
     opening = " ".join(sentence for sentence, applies in advice if applies)
-    return f"{opening}\n{memories_after(opening, services, principal)}".strip()
+    return f"{opening}\n{memories_after(opening, briefings, principal)}".strip()
 
 
-def memories_after(opening: str, services: Services, principal: Principal) -> str:
+def memories_after(opening: str, briefings: Briefings, principal: Principal) -> str:
     """The whole blocks that fit after `opening` and a line break, by the client's briefing mode."""
     if not policy.has_tool_set(principal, ToolSet.MEMORY):
         return ""
     room = LONGEST - len(f"{opening}\n{blocks.NOTICE}\n{_MORE}")
-    wanted = services.briefings.unprompted(principal)
+    wanted = briefings.unprompted(principal)
     kept = []
     for memory in wanted:
         if len(memory.content) < room and len(shown := blocks.block(memory)) < room:

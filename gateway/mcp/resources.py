@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gateway.app import Services
 from gateway.domain import limits
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import GLOBAL, MemoryType
-from gateway.mcp.tools.code import developer_profile
 from gateway.memories.queries import Query
+from gateway.memories.reader import Reader
 from gateway.safety import blocks
-from gateway.services import Services
 
 
 @dataclass(frozen=True)
@@ -21,21 +21,15 @@ class Resource:
     read: Callable[[Services, Principal], str]
 
 
-def profile(services: Services, principal: Principal) -> str:
+def profile(reader: Reader, principal: Principal) -> str:
     found = [
         memory
         for type in (MemoryType.PREFERENCE, MemoryType.FACT)
-        for memory in services.reader.recall(
-            principal, Query(scope=GLOBAL, type=type, limit=limits.RESULTS)
-        ).memories
+        for memory in reader.recall(principal, Query(scope=GLOBAL, type=type, limit=limits.RESULTS)).memories
     ]
     shown = blocks.fitting(map(blocks.preview, found), blocks.ROOM // 2)
     more = "There is more: use recall." if len(shown) < len(found) or len(found) >= limits.RESULTS else None
     return blocks.reply(*shown, more) if shown else "No global preferences or facts are stored yet."
-
-
-def context(services: Services, principal: Principal) -> str:
-    return services.briefings.context(principal).text
 
 
 RESOURCES = {
@@ -46,21 +40,21 @@ RESOURCES = {
             "context",
             "A briefing, as get_context gives.",
             ToolSet.MEMORY,
-            context,
+            lambda s, principal: s.briefings.context(principal).text,
         ),
         Resource(
-            "memory://profile", "profile", "The user's global preferences and facts.", ToolSet.MEMORY, profile
+            "memory://profile",
+            "profile",
+            "The user's global preferences and facts.",
+            ToolSet.MEMORY,
+            lambda s, principal: profile(s.reader, principal),
         ),
         Resource(
             "memory://current/developer-profile",
             "developer-profile",
             "The user's coding habits, measured from the code that they kept.",
             ToolSet.MEMORY,
-            developer_profile,
+            lambda s, principal: s.style.profile(principal).text(),
         ),
     )
 }
-
-
-def load_context(services: Services, principal: Principal, scope: str | None, task: str | None) -> str:
-    return services.briefings.context(principal, scope, task).text

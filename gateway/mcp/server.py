@@ -14,14 +14,16 @@ from mcp.shared.exceptions import MCPError
 
 from gateway import __version__
 from gateway.accounts import policy
+from gateway.app import Services
 from gateway.domain import limits
 from gateway.domain.errors import GatewayError, Unavailable
 from gateway.domain.principal import Principal, ToolSet
-from gateway.mcp import instructions, resources
+from gateway.domain.scopes import PROJECT
+from gateway.mcp import resources
 from gateway.mcp.calls import UNEXPECTED, call_tool
 from gateway.mcp.catalog import TOOLS
+from gateway.mcp.instructions import instructions
 from gateway.mcp.transport import Transport
-from gateway.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +32,6 @@ Context = ServerRequestContext[Any, Any]
 
 PRINCIPAL = "gateway.principal"
 """The key of the ASGI scope under which the gate leaves the caller."""
-PROJECT = "memory-gateway/project"
-"""The key of a request's `_meta` under which a client may name the scope that it works in."""
 
 _LOAD_CONTEXT = types.Prompt(
     name="load_context",
@@ -72,7 +72,7 @@ class _Handlers:
         """Instructions differ by client, and the SDK has no handler for them."""
         result = await call_next(ctx)
         if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
-            result["instructions"] = await self._run(ctx, instructions.instructions)
+            result["instructions"] = await self._run(ctx, lambda s, caller: instructions(s.briefings, caller))
         return result
 
     async def list_tools(self, ctx: Context, params: object) -> types.ListToolsResult:
@@ -120,9 +120,8 @@ class _Handlers:
         if params.name != _LOAD_CONTEXT.name or not policy.has_tool_set(_caller(ctx), ToolSet.MEMORY):
             raise MCPError(types.INVALID_PARAMS, "This client has no such prompt. See prompts/list.")
         given = params.arguments or {}
-        text = await self._run(
-            ctx, resources.load_context, given.get("scope") or None, given.get("task") or None
-        )
+        scope, task = given.get("scope") or None, given.get("task") or None
+        text = await self._run(ctx, lambda s, caller: s.briefings.context(caller, scope, task).text)
         return types.GetPromptResult(
             messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))]
         )

@@ -6,17 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 import mcp_types as types
 
 from gateway.accounts import policy
+from gateway.app import Services
 from gateway.domain.errors import Denied
 from gateway.domain.principal import Principal, ToolSet
 from gateway.mcp.arguments import Arguments
-from gateway.services import Services
 
 A = TypeVar("A", bound=Arguments)
+Used = TypeVarTuple("Used")
 
 # Text from `blocks.reply`, or for a tool with an output schema, an object.
 Answer = str | dict[str, Any]
@@ -81,14 +82,18 @@ def tool(
     effect: Effect,
     arguments: type[A],
     *,
+    uses: Callable[[Services], tuple[*Used]],
     destructive: bool = False,
     idempotent: bool = True,
     output_schema: dict[str, Any] | None = None,
     describe: Callable[[Services, Principal], str] | None = None,
-) -> Callable[[Callable[[Services, Principal, A], Answer]], Tool]:
-    """The function's name and docstring become the tool's name and description."""
+) -> Callable[[Callable[[*Used, Principal, A], Answer]], Tool]:
+    """The function's name and docstring become the tool's name and description.
 
-    def define(run: Callable[[Services, Principal, A], Answer]) -> Tool:
+    `uses` picks the services that the function is given, ahead of the caller and the arguments.
+    """
+
+    def define(run: Callable[[*Used, Principal, A], Answer]) -> Tool:
         description = " ".join((inspect.getdoc(run) or "").split())
         return Tool(
             run.__name__,
@@ -96,7 +101,7 @@ def tool(
             tool_set,
             effect,
             arguments,
-            run,
+            lambda services, principal, args: run(*uses(services), principal, args),
             destructive,
             idempotent,
             output_schema,

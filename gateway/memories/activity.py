@@ -1,8 +1,5 @@
 """What each client changed and read."""
 
-import threading
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,7 +8,6 @@ from gateway.accounts.records import Client
 from gateway.accounts.sql import clients
 from gateway.db.changes import Action, Change
 from gateway.db.database import Transaction
-from gateway.domain.errors import Unavailable
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
 from gateway.memories.sql import activity, memories
@@ -41,26 +37,9 @@ class Events:
 
 
 class Activity:
-    """Reads are gathered in memory and written by `flush`, so that a read commits nothing."""
-
     def __init__(self, core: Core, usage: Usage) -> None:
         self._core = core
-        self._lock = threading.Lock()
-        self._unwritten: dict[tuple[str, str], Read] = {}
-        if core.settings.read_log_retention:
-            usage.watchers.append(self._note)
-
-    def flush(self) -> None:
-        with self._lock:
-            reads, self._unwritten = list(self._unwritten.values()), {}
-        if not reads:
-            return
-        try:
-            with self._core.db.write(wait=False) as tx:
-                activity.add_reads(tx, reads)
-        except Unavailable:
-            self._gather(reads)
-            raise
+        self._usage = usage
 
     def prune(self) -> None:
         with self._core.db.write(wait=False) as tx:
@@ -101,21 +80,7 @@ class Activity:
 
     def _catch_up(self, person: Principal) -> None:
         policy.require_person(person)
-        with suppress(Unavailable):  # A full disk must not hide what is already in the log.
-            self.flush()
-
-    def _note(self, principal: Principal, read: Sequence[Memory]) -> None:
-        now = self._core.clock()
-        if not principal.person:
-            self._gather(Read(principal.client_id, memory.id, 1, now) for memory in read)
-
-    def _gather(self, reads: Iterable[Read]) -> None:
-        with self._lock:
-            for read in reads:
-                key = read.client_id, read.memory_id
-                if earlier := self._unwritten.get(key):
-                    read = Read(*key, earlier.count + read.count, max(earlier.latest, read.latest))
-                self._unwritten[key] = read
+        self._usage.flush_if_possible()
 
 
 _VERBS: dict[str, str] = {

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Protocol
 
 from gateway.accounts import policy
 from gateway.accounts.sql import clients
@@ -17,13 +18,11 @@ from gateway.db.database import Transaction
 from gateway.domain.errors import NotFound
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Memory, Status
-from gateway.learning.sessions import sql as sessions_sql
 from gateway.memories.lookup import latest
 from gateway.memories.sql import activity, memories, usage, versions
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.safety.drafts import clean_tags
-from gateway.transfer import sql as transfer_sql
 
 _CURRENT = (Status.ACTIVE, Status.PENDING)
 
@@ -47,13 +46,22 @@ class UndoEffect:
     other: Memory | None = None
 
 
+class SessionLog(Protocol):
+    def shared_since(self, tx: Transaction, user_id: str, client_id: str, since: datetime) -> list[str]:
+        """The ids of a client's sessions that were in use since then, and that other clients can read."""
+
+    def hide(self, tx: Transaction, session_id: str) -> None:
+        """Hide a session from every client but its own."""
+
+
 class _RollBack(Exception):
     pass
 
 
 class Undo:
-    def __init__(self, core: Core, writer: Writer) -> None:
+    def __init__(self, core: Core, writer: Writer, sessions: SessionLog) -> None:
         self._core = core
+        self._sessions = sessions
         self._writer = writer
 
     def preview(self, person: Principal, client_id: str, since: datetime) -> list[UndoEffect]:
@@ -68,13 +76,13 @@ class Undo:
         """How many sessions `revert` would hide from other clients, who are shown their dead ends."""
         policy.require_person(person)
         with self._core.db.read() as tx:
-            return len(sessions_sql.shared_since(tx, person.user_id, client_id, since))
+            return len(self._sessions.shared_since(tx, person.user_id, client_id, since))
 
     def revert(self, person: Principal, client_id: str, since: datetime) -> list[UndoEffect]:
         with self._core.db.write() as tx:
             effects = _Reversal(self._core, self._writer, tx, person).run(client_id, since)
-            for id in sessions_sql.shared_since(tx, person.user_id, client_id, since):
-                transfer_sql.mark_unreviewed(tx, id)
+            for id in self._sessions.shared_since(tx, person.user_id, client_id, since):
+                self._sessions.hide(tx, id)
             return effects
 
 

@@ -1,74 +1,67 @@
-"""Which memories are read, and which together. Counted in memory, so that a read commits nothing."""
+"""Records which memories clients read: for ranking, for automatic links and for the read log."""
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
 
 from gateway.accounts import policy
-from gateway.domain.errors import Unavailable
+from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
-from gateway.memories.sql import usage
+from gateway.memories.sql import activity, usage
+from gateway.memories.sql.activity import Read
 from gateway.runtime.core import Core
+from gateway.runtime.write_behind import WriteBehind
 
 # The tail of a long result is skimmed at best, and pairs grow with the square.
 _READ_TOGETHER = 4
 
-Listener = Callable[[Principal, Sequence[Memory]], None]
 
+@dataclass(frozen=True, slots=True)
+class _Reply:
+    """The ids of the memories in one reply."""
 
-@dataclass
-class _Tally:
-    reads: Counter[str] = field(default_factory=Counter)
-    last: dict[str, datetime] = field(default_factory=dict)
-    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)
+    client_id: str
+    at: datetime
+    logged: Sequence[str]
+    used: Sequence[str] = ()
+    paired: Sequence[str] = ()
 
 
 class Usage:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, on_use: Callable[[Principal, Sequence[Memory]], None]) -> None:
+        """`on_use` is told of each read, on the reader's thread, and must not commit."""
         self._core = core
-        self._lock = threading.Lock()
-        self._tally = _Tally()
-        self.listeners: list[Listener] = []
-        """Told of each use, on the reader's thread. They must not commit either."""
-        self.watchers: list[Listener] = []
-        """The same, and also of what a client was sent unasked."""
+        self._on_use = on_use
+        self._replies = WriteBehind(core.db, self._store)
+        self.flush = self._replies.flush
+        self.flush_if_possible = self._replies.flush_if_possible
 
     def note(self, principal: Principal, memories: Sequence[Memory], *, together: bool = True) -> None:
         """Count a read. Pass `together=False` for a listing, whose neighbours have nothing in common."""
-        ids = list(dict.fromkeys(memory.id for memory in memories if memory.status is Status.ACTIVE))
-        now = self._core.clock()
-        with self._lock:
-            self._tally.reads.update(ids)
-            self._tally.last.update(dict.fromkeys(ids, now))
-            # Pairs become links, which a client that may not link must not bring about.
-            if together and policy.may_change(principal):
-                self._tally.pairs.update(combinations(sorted(ids[:_READ_TOGETHER]), 2))
-        for listener in self.listeners:
-            listener(principal, memories)
-        self.show(principal, memories)
+        used = list(dict.fromkeys(memory.id for memory in memories if memory.status is Status.ACTIVE))
+        # Pairs become links, which a client that may not link must not bring about.
+        paired = used[:_READ_TOGETHER] if together and policy.may_change(principal) else []
+        logged = self._logged(principal, memories)
+        self._replies.add(_Reply(principal.client_id, self._core.clock(), logged, used, paired))
+        self._on_use(principal, memories)
 
     def show(self, principal: Principal, memories: Sequence[Memory]) -> None:
-        """Report memories that a client was sent, without counting that as use."""
-        for watcher in self.watchers:
-            watcher(principal, memories)
+        """Log memories that a client was sent, without counting that as use."""
+        if logged := self._logged(principal, memories):
+            self._replies.add(_Reply(principal.client_id, self._core.clock(), logged))
 
-    def flush(self) -> None:
-        """Write what has been counted, in one commit. If that fails, it is kept for the next time."""
-        with self._lock:
-            tally, self._tally = self._tally, _Tally()
-        if not tally.reads:
-            return
-        try:
-            with self._core.db.write(wait=False) as tx:
-                usage.add_reads(tx, tally.reads, tally.last)
-                usage.add_pairs(tx, tally.pairs, self._core.clock())
-        except Unavailable:
-            with self._lock:
-                self._tally.reads.update(tally.reads)
-                self._tally.pairs.update(tally.pairs)
-                self._tally.last = tally.last | self._tally.last
-            raise
+    def _logged(self, principal: Principal, memories: Sequence[Memory]) -> list[str]:
+        wanted = self._core.settings.read_log_retention and not principal.person
+        return [memory.id for memory in memories] if wanted else []
+
+    def _store(self, tx: Transaction, replies: list[_Reply]) -> None:
+        uses = Counter(id for reply in replies for id in reply.used)
+        usage.add_reads(tx, uses, {id: reply.at for reply in replies for id in reply.used})
+        pairs = Counter(pair for reply in replies for pair in combinations(sorted(reply.paired), 2))
+        usage.add_pairs(tx, pairs, self._core.clock())
+        reads = Counter((reply.client_id, id) for reply in replies for id in reply.logged)
+        latest = {(reply.client_id, id): reply.at for reply in replies for id in reply.logged}
+        activity.add_reads(tx, [Read(*key, count, latest[key]) for key, count in reads.items()])

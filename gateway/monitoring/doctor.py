@@ -3,24 +3,25 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
+from gateway.accounts.clients import Clients
 from gateway.accounts.records import ClientKind
-from gateway.app import open_services
 from gateway.connect.setup import credential_for
 from gateway.domain.errors import GatewayError, NotFound, Unavailable
 from gateway.domain.principal import Brief, Grant, Principal
+from gateway.memories.index.search import Search
 from gateway.monitoring.findings import CheckResult, Concern, Finding, examine
 from gateway.monitoring.probe import probe
 from gateway.monitoring.status import has_store
 from gateway.replication.health import replica_health
 from gateway.replication.litestream import find_litestream
 from gateway.runtime.core import Core
-from gateway.services import Services
 from gateway.settings import Settings
 from gateway.system.home import Home
 
@@ -30,7 +31,18 @@ _PROBE = "doctor-probe"
 _PROBE_GRANT = Grant(read_only=True, scopes=(_PROBE,), brief=Brief.OFF)
 
 
-def checkup(settings: Settings, user: str | None) -> Iterator[Finding]:
+class Checked(Protocol):
+    """The services that `doctor` examines."""
+
+    core: Core
+    clients: Clients
+    search: Search
+
+
+Opener = Callable[[Settings], AbstractContextManager[Checked]]
+
+
+def checkup(settings: Settings, user: str | None, open_store: Opener) -> Iterator[Finding]:
     # First, since opening the store corrects the home folder's mode.
     yield examine("permissions", partial(_permissions, settings))
     yield examine("disk", partial(_disk, settings.home))
@@ -40,19 +52,19 @@ def checkup(settings: Settings, user: str | None) -> Iterator[Finding]:
         return
     with ExitStack() as stack:
         try:
-            services = stack.enter_context(open_services(settings))
+            services = stack.enter_context(open_store(settings))
             person = services.clients.person(user)
         except GatewayError as error:
             yield Finding("store", CheckResult.FAILED, str(error))
             return
         core = services.core
         yield examine("store", partial(_store, core))
-        yield examine("key file", partial(_key, services, person))
-        yield examine("embedding model", partial(_embedding, services))
+        yield examine("key file", partial(_key, core, services.clients, person))
+        yield examine("embedding model", partial(_embedding, core, services.search))
         yield examine("language model", partial(_language, core))
         yield examine("replica", partial(_replica, core))
         if settings.public_url or core.home.is_serving():
-            token = partial(_brief_token, services, person)
+            token = partial(_brief_token, core, services.clients, person)
             yield from probe(core.address.public_url, token, oauth="oauth" in settings.auth_modes)
         else:
             message = "The gateway is not running. Start `memory-gateway serve`, then run this again."
@@ -93,12 +105,12 @@ def _store(core: Core) -> str:
     return "It passes the integrity check."
 
 
-def _key(services: Services, person: Principal) -> str:
-    now, hidden = services.core.clock(), []
-    for client in services.clients.every(person):
+def _key(core: Core, clients: Clients, person: Principal) -> str:
+    now, hidden = core.clock(), []
+    for client in clients.every(person):
         if client.kind is ClientKind.TOKEN and client.state(now) == "active":
             try:
-                services.clients.credential(person, client.name)
+                clients.credential(person, client.name)
             except NotFound:
                 hidden.append(client.name)
     if hidden:
@@ -109,11 +121,11 @@ def _key(services: Services, person: Principal) -> str:
     return "It can show every token again."
 
 
-def _embedding(services: Services) -> str:
-    if not (embedder := services.search.load()):
+def _embedding(core: Core, search: Search) -> str:
+    if not (embedder := search.load()):
         return "Off, so search is by keyword."
     dimensions = len(embedder.query("Is it working?"))
-    return f"{services.core.settings.embedding_model} makes vectors of {dimensions} dimensions."
+    return f"{core.settings.embedding_model} makes vectors of {dimensions} dimensions."
 
 
 def _language(core: Core) -> str:
@@ -142,11 +154,11 @@ def _replica(core: Core) -> str:
 
 
 @contextmanager
-def _brief_token(services: Services, person: Principal) -> Iterator[str]:
+def _brief_token(core: Core, clients: Clients, person: Principal) -> Iterator[str]:
     """Worth nothing if the public URL leads to a stranger: it reads no memory, and ends with the check."""
-    clock = services.core.clock
-    credential_for(services, person, _PROBE, _PROBE_GRANT, {"expires": clock() + timedelta(minutes=1)})
+    clock = core.clock
+    credential_for(clients, person, _PROBE, _PROBE_GRANT, {"expires": clock() + timedelta(minutes=1)})
     try:
-        yield services.clients.rotate(person, _PROBE).token
+        yield clients.rotate(person, _PROBE).token
     finally:
-        services.clients.change(person, _PROBE, expires=clock())
+        clients.change(person, _PROBE, expires=clock())

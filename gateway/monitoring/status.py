@@ -5,13 +5,17 @@ from typing import Any
 
 import httpx2
 
+from gateway.accounts.clients import Clients
+from gateway.codeindex.repositories import Repositories
+from gateway.codeindex.savings import Savings
 from gateway.connect.remote import http_client
 from gateway.domain.principal import Principal
 from gateway.domain.records import Status
+from gateway.memories.index.search import Search
 from gateway.memories.sql import memories
 from gateway.memories.sql.filters import Filter
 from gateway.replication.health import replica_health
-from gateway.services import Services
+from gateway.runtime.core import Core
 from gateway.settings import Settings
 from gateway.system.home import Home
 
@@ -33,8 +37,9 @@ def readiness(base: str) -> dict[str, Any]:
         return {}
 
 
-def summary(services: Services, person: Principal) -> dict[str, Any]:
-    core = services.core
+def summary(
+    core: Core, clients: Clients, search: Search, code: Repositories, savings: Savings, person: Principal
+) -> dict[str, Any]:
     settings, running = core.settings, core.home.is_serving()
     with core.db.read() as tx:
         counts = {
@@ -52,12 +57,12 @@ def summary(services: Services, person: Principal) -> dict[str, Any]:
         "store": {"engine": core.db.engine, "bytes": core.db.size(), "memories": counts},
         "clients": [
             {"name": client.name, "kind": client.kind, "last_used": client.last_used}
-            for client in services.clients.every(person)
+            for client in clients.every(person)
             if client.state(core.clock()) == "active"
         ],
-        "embedding": {"model": settings.embedding_model, "backlog": services.search.backlog()},
+        "embedding": {"model": settings.embedding_model, "backlog": search.backlog()},
         "language_model": settings.language_model,
         "replica": asdict(replica) if replica else None,
-        "repositories": [repository.scope for repository in services.code.repositories(person)],
-        "saving": services.savings.report(person).summary,
+        "repositories": [repository.scope for repository in code.repositories(person)],
+        "saving": savings.report(person).summary,
     }

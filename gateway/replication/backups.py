@@ -12,7 +12,7 @@ import apsw
 
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Invalid, Unavailable
-from gateway.memories.sql import memories
+from gateway.replication import lineage
 from gateway.replication.download import checked
 from gateway.system import files
 from gateway.system.home import Home
@@ -25,7 +25,7 @@ def back_up(db: SqliteDatabase, target: Path, *, overwrite: bool = False) -> int
         with _drafted(target) as draft:
             db.backup(draft)
             with checked(draft, "The store") as copy, copy.read() as tx:
-                total = sum(memories.count_by_status(tx).values())
+                total = lineage.count_memories(tx)
             with closing(apsw.Connection(str(draft))) as connection:
                 # Whoever opens the backup then leaves no files beside it.
                 connection.pragma("journal_mode", "delete")

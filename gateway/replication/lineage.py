@@ -48,6 +48,11 @@ def last_changed(tx: Transaction) -> int:
     return int(tx.value("SELECT max(at) FROM changes") or 0)
 
 
+def count_memories(tx: Transaction) -> int:
+    """In every status, to tell a person how large a copy is."""
+    return int(tx.value("SELECT count(*) FROM memories"))
+
+
 def _mark(tx: Transaction, seq: int) -> LogPosition:
     row = tx.row("SELECT at, client_id, action, subject_id FROM changes WHERE seq = ?", [seq])
     return LogPosition(seq, sha256(repr(row).encode()).hexdigest()[:16]) if row else LogPosition()

@@ -5,17 +5,15 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Protocol
 
 import apsw
 
-from gateway.accounts.records import Client, ClientKind
-from gateway.accounts.sql import clients, credentials, users
 from gateway.db import meta, schema
 from gateway.db.database import Transaction
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Invalid, NotFound, Unavailable
 from gateway.domain.times import Clock
-from gateway.memories.sql import memories
 from gateway.replication import backups, lineage
 from gateway.replication.backends.interface import Backend, Refused, locate
 from gateway.replication.command_sync import CommandSync
@@ -43,14 +41,34 @@ class Restored:
     """None with no replica."""
 
 
+class Credentials(Protocol):
+    """What a restore must know of clients and sign-ins. A client is named as `user/client`."""
+
+    def read_all(self, tx: Transaction) -> None:
+        """Read every credential, so that damage raises before anything relies on them."""
+
+    def valid(self, tx: Transaction, now: datetime) -> dict[str, str]:
+        """The name of each client that can get in, by id."""
+
+    def client_ids(self, tx: Transaction) -> set[str]: ...
+
+    def carry_over(self, witness: Transaction, target: Transaction, now: datetime) -> list[str]:
+        """Apply the revocations, rotations and limits that only `witness` knows, and name those clients."""
+
+    def end_signins(self, tx: Transaction) -> None: ...
+
+
 class Restorer:
-    def __init__(self, settings: Settings, clock: Clock, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: Settings, clock: Clock, notify: Callable[[str], None], credentials: Credentials
+    ) -> None:
         if settings.database_url:
             raise Invalid("`restore` is for SQLite. With DATABASE_URL set, use PostgreSQL's pg_restore.")
         self._home, self._files = Home(settings.home), Files(settings.home)
         self._settings = self._files.with_known_replica(settings)
         self._clock = clock
         self._notify = notify
+        self._credentials = credentials
         url = self._settings.replica_url
         self._replica = locate(url, settings) if url else None
 
@@ -128,7 +146,7 @@ class Restorer:
         with ExitStack() as stack, db.write(wait=False) as tx:
             schema.upgrade(tx)
             store_id = meta.store_id(tx)
-            current = stack.enter_context(_readable(self._home.store))
+            current = stack.enter_context(_readable(self._home.store, self._credentials))
             owners = (None, store_id, current and meta.store_id(current))
             if origin and record and record.store_id not in owners:
                 raise Refused(
@@ -141,22 +159,22 @@ class Restorer:
                 if not any(record.ceiling and lineage.has_mark(each, record.ceiling) for each in witnesses):
                     with suppress(Unavailable):
                         fetch(self._settings, origin, generation_at(record), present)
-                    witnesses += filter(None, [stack.enter_context(_readable(present))])
-            ours = {client.id for client in clients.every(tx)}
+                    witnesses += filter(None, [stack.enter_context(_readable(present, self._credentials))])
+            ours = self._credentials.client_ids(tx)
             for witness in witnesses:
-                restored.carried_over += _names(tx, credentials.carry_over(witness, tx, self._clock()))
-                restored.gone += _names(witness, [one for one in self._valid(witness) if one.id not in ours])
+                restored.carried_over += self._credentials.carry_over(witness, tx, self._clock())
+                restored.gone += [name for id, name in self._valid(witness).items() if id not in ours]
             if not (latest and record and lineage.has_mark(tx, record.floor)):
-                credentials.end_signins(tx)
+                self._credentials.end_signins(tx)
                 if not any(_is_as_recent(witness, tx) for witness in witnesses):
-                    restored.valid_again = _names(tx, self._valid(tx))
+                    restored.valid_again = list(self._valid(tx).values())
             restored.gone = sorted(set(restored.gone))
             restored.carried_over = sorted(set(restored.carried_over))
-            restored.memories = sum(memories.count_by_status(tx).values())
+            restored.memories = lineage.count_memories(tx)
         return restored
 
-    def _valid(self, tx: Transaction) -> list[Client]:
-        return [client for client in clients.every(tx) if client.state(self._clock()) == "active"]
+    def _valid(self, tx: Transaction) -> dict[str, str]:
+        return self._credentials.valid(tx, self._clock())
 
     def _replicate(self) -> bool:
         with closing(SqliteDatabase(self._home.store, checkpoints=False)) as db:
@@ -169,7 +187,7 @@ class Restorer:
 
 
 @contextmanager
-def _readable(path: Path) -> Iterator[Transaction | None]:
+def _readable(path: Path, credentials: Credentials) -> Iterator[Transaction | None]:
     """A store's content, unless it is missing or too damaged to tell who may get in."""
     with ExitStack() as stack:
         tx = None
@@ -185,8 +203,3 @@ def _readable(path: Path) -> Iterator[Transaction | None]:
 
 def _is_as_recent(witness: Transaction, restored: Transaction) -> bool:
     return lineage.last_changed(witness) >= lineage.last_changed(restored)
-
-
-def _names(tx: Transaction, found: list[Client]) -> list[str]:
-    owners = {user.id: user.name for user in users.every(tx)}
-    return [f"{owners[one.user_id]}/{one.name}" for one in found if one.kind is not ClientKind.LOCAL]

@@ -7,7 +7,6 @@ from gateway.db import meta
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Unavailable
 from gateway.domain.times import Clock, format_time
-from gateway.memories.sql import memories
 from gateway.replication import lineage
 from gateway.replication.backends.interface import Backend
 from gateway.replication.download import Damaged, checked, fetch, generation_at
@@ -63,4 +62,4 @@ def _compare(copy: SqliteDatabase, ours: dict[str, str], place: Backend) -> int:
     if differing := sorted({table for table, _ in ours.items() ^ theirs.items()}):
         raise Damaged(f"The replica {place.url} differs from the store in: {', '.join(differing)}.")
     with copy.read() as tx:
-        return sum(memories.count_by_status(tx).values())
+        return lineage.count_memories(tx)

@@ -12,6 +12,9 @@ from gateway.domain.errors import Unavailable
 
 PROGRAM = "memory-gateway"
 
+home_flag: str | None = None
+"""The --home that this process was started with. `cli/main.py` sets it, once."""
+
 
 def require(extra: str, *modules: str) -> None:
     """Say how to install `extra`, unless all its `modules` can be imported."""
@@ -34,7 +37,7 @@ def command(*arguments: str) -> str:
     start, on_path = program(), shutil.which(PROGRAM)
     if on_path and Path(on_path).resolve() == Path(start[0]).resolve():
         start = [PROGRAM]
-    home = os.environ.get("MEMORY_GATEWAY_HOME")
+    home = home_flag or os.environ.get("MEMORY_GATEWAY_HOME")
     return _joined(
         [*start, *(["--home", str(Path(home).expanduser().absolute())] if home else []), *arguments]
     )

@@ -105,7 +105,7 @@ class ArrivingSession:
             tx, person.user_id, session, scope=self._scope, task=self._task, origin=self._origin
         )
         if entry.unreviewed:
-            sql.mark_unreviewed(tx, session.id)
+            sessions_sql.hide(tx, session.id)
         for one, (approach, reason) in zip(entry.attempts, self._texts, strict=True):
             attempt = Attempt(
                 id=free_id(tx, "session_attempts", one.id),

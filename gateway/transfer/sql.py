@@ -101,10 +101,6 @@ def unreviewed_sessions(tx: Transaction, user_id: str) -> set[str]:
     return set(tx.column("SELECT id FROM sessions WHERE user_id = ? AND unreviewed = 1", [user_id]))
 
 
-def mark_unreviewed(tx: Transaction, session_id: str) -> None:
-    tx.execute("UPDATE sessions SET unreviewed = 1 WHERE id = ?", [session_id])
-
-
 def last_change(tx: Transaction, user_id: str) -> int:
     return int(tx.value("SELECT max(seq) FROM changes WHERE user_id = ?", [user_id]) or 0)
 

@@ -10,9 +10,9 @@ from starlette.responses import Response
 from gateway.accounts.oauth.grants import Choice
 from gateway.accounts.oauth.redirects import is_loopback
 from gateway.accounts.oauth.server import Faulty, Question
+from gateway.app import Services
 from gateway.domain.errors import GatewayError, Invalid
 from gateway.domain.principal import Brief, Grant
-from gateway.services import Services
 from gateway.web.gate import status_of
 from gateway.web.pages import page
 from gateway.web.signin import Endpoint, Visit, ask_to_sign_in, here, notice, redirect, signed_in

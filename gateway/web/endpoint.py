@@ -7,10 +7,10 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
 from gateway.accounts.authentication import TokenUse
+from gateway.app import Services
 from gateway.domain.errors import GatewayError
 from gateway.mcp.server import PRINCIPAL
 from gateway.mcp.transport import Transport
-from gateway.services import Services
 from gateway.web import gate
 from gateway.web.perimeter import LOOPBACK_ORIGIN
 

@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from gateway.accounts.authentication import TokenUse
+from gateway.app import Services
 from gateway.db.database import Engine
 from gateway.domain.errors import Denied, NotFound, Stale, Throttled, Unavailable
 from gateway.domain.principal import Principal
-from gateway.services import Services
 from gateway.web.lanes import Lane
 
 _STATUSES = {Denied: 403, NotFound: 404, Stale: 409, Throttled: 429, Unavailable: 503}

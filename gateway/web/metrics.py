@@ -6,21 +6,19 @@ from contextlib import contextmanager
 from prometheus_client import disable_created_metrics, start_http_server
 
 from gateway.domain.errors import Unavailable
-from gateway.services import Services
+from gateway.monitoring.metrics import Metrics
+from gateway.settings import Settings
 
 
 @contextmanager
-def metrics_listener(services: Services) -> Iterator[None]:
+def metrics_listener(settings: Settings, metrics: Metrics) -> Iterator[None]:
     """Does nothing unless METRICS_PORT is set."""
-    settings = services.core.settings
     if settings.metrics_port is None:
         yield
         return
     disable_created_metrics()  # type: ignore[no-untyped-call]
     try:
-        server, thread = start_http_server(
-            settings.metrics_port, settings.metrics_host, services.metrics.registry
-        )
+        server, thread = start_http_server(settings.metrics_port, settings.metrics_host, metrics.registry)
     except OSError as error:
         raise Unavailable(
             f"Cannot serve metrics on {settings.metrics_host}, port {settings.metrics_port}: "

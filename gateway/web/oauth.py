@@ -13,8 +13,8 @@ from starlette.routing import BaseRoute, Route
 
 from gateway.accounts.oauth.protocol import Answer
 from gateway.accounts.oauth.registration import BadRedirect
+from gateway.app import Services
 from gateway.domain.errors import GatewayError, Invalid, Throttled
-from gateway.services import Services
 from gateway.web import consent
 from gateway.web.gate import peer, status_of
 from gateway.web.lanes import Lane

@@ -11,8 +11,8 @@ from contextlib import suppress
 
 import uvicorn
 
+from gateway.app import Services
 from gateway.domain.errors import Unavailable
-from gateway.services import Services
 from gateway.settings import Settings
 from gateway.web.connections import guarded, room_for_connections
 from gateway.web.site import site

@@ -15,10 +15,10 @@ from starlette.routing import BaseRoute, Route
 
 from gateway.accounts.records import User
 from gateway.accounts.signin import BROWSER_LIFETIME, LINK_PATH, SESSION_LIFETIME
+from gateway.app import Services
 from gateway.domain.errors import Denied, GatewayError, Throttled
 from gateway.domain.limits import REQUEST_BYTES
 from gateway.domain.principal import Principal
-from gateway.services import Services
 from gateway.web.gate import peer, status_of
 from gateway.web.lanes import Lane
 from gateway.web.pages import PRIVATE, page

@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from gateway.app import Services
 from gateway.db import meta
 from gateway.domain.errors import GatewayError, Unavailable
 from gateway.mcp.server import transport
 from gateway.replication.health import replica_health
-from gateway.services import Services
 from gateway.web import api, dashboard, endpoint, gate, oauth, signin, vault
 from gateway.web.perimeter import Perimeter
 

@@ -10,9 +10,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
+from gateway.app import Services
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
-from gateway.services import Services
 from gateway.vault.protocol import PageEdit, Relink
 from gateway.web.gate import bearer
 

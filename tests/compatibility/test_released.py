@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 from starlette.testclient import TestClient
 
-from gateway.app import open_postgres
 from gateway.db.copying import transfer
 from gateway.db.sqlite import SqliteDatabase
+from gateway.startup import open_postgres
 from gateway.web.site import site
 from tests.compatibility.specimen import FOLDER, PASSWORD, TOKEN, exported, migration_digests
 from tests.support.gateway import Gateway

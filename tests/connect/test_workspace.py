@@ -5,7 +5,7 @@ import pytest
 from mcp_types import ErrorData, JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
 
 from gateway.connect.workspace import Workspace
-from gateway.mcp.server import PROJECT
+from gateway.domain.scopes import PROJECT
 
 CHANGED = JSONRPCNotification(jsonrpc="2.0", method="notifications/roots/list_changed")
 

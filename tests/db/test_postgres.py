@@ -10,8 +10,8 @@ from threading import Event
 import httpx2
 import pytest
 
-from gateway.app import open_postgres
 from gateway.domain.errors import Unavailable
+from gateway.startup import open_postgres
 from tests.support.gateway import Gateway
 from tests.support.postgres import Postgres
 from tests.support.programs import free_port, need, wait_for

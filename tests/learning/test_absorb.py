@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from gateway.app import Services
 from gateway.models.language import LanguageModel
-from gateway.services import Services
 from tests.support.chat import TRICKLE, chat_endpoint
 from tests.support.replies import Reply
 

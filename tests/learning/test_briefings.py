@@ -121,7 +121,7 @@ def test_a_bad_argument_is_named(call, me, arguments):
 
 def told(services, principal):
     description = TOOLS["get_context"].definition(services, principal).description
-    return Reply(instructions.instructions(services, principal)), Reply(description)
+    return Reply(instructions.instructions(services.briefings, principal)), Reply(description)
 
 
 def test_each_mode_decides_what_arrives_with_no_call(services, owner, principal, keep):
@@ -153,10 +153,10 @@ def test_no_briefing_goes_beyond_the_credential(services, owner, stranger, princ
         assert not any(reply.ids for reply in told(services, outsider))
         for scope in (None, "personal", "global"):
             assert not call(outsider, "get_context", scope=scope, task="diary").ids
-    assert not Reply(instructions.instructions(services, principal(tool_sets=(ToolSet.CODE,)))).ids
+    assert not Reply(instructions.instructions(services.briefings, principal(tool_sets=(ToolSet.CODE,)))).ids
 
 
 def test_instructions_name_only_tools_that_the_client_has(services, principal):
-    opening = instructions.instructions(services, principal())[:512]
+    opening = instructions.instructions(services.briefings, principal())[:512]
     assert "get_context" in opening and "remember" in opening
-    assert "remember" not in instructions.instructions(services, principal(read_only=True))
+    assert "remember" not in instructions.instructions(services.briefings, principal(read_only=True))

@@ -60,7 +60,7 @@ def test_reads_are_counted_by_day_and_dropped_after_the_retention(services, owne
         clock.advance(days=days)
         services.reader.get(laptop, memory.id)
         services.reader.get(owner, memory.id)
-        activity.flush()
+        services.usage.flush()
     assert [(event.client.name, event.times) for event in activity.reads(owner).events] == [
         ("laptop", 1),
         ("laptop", 2),

@@ -55,14 +55,14 @@ def test_a_store_that_is_down_does_not_fail_the_scrape(services, monkeypatch):
 def test_metrics_have_a_port_of_their_own_and_a_busy_one_is_named(open_with):
     port = free_port()
     with open_with(metrics_port=port) as services:
-        with metrics_listener(services):
+        with metrics_listener(services.core.settings, services.metrics):
             scraped = httpx2.get(f"http://127.0.0.1:{port}/metrics", trust_env=False).text
         assert all(line.startswith(("#", "memory_gateway_")) for line in scraped.splitlines())
         assert "memory_gateway_store_up 1" in scraped
         with (
             socket.create_server(("127.0.0.1", port)),
             pytest.raises(Unavailable, match="METRICS_PORT"),
-            metrics_listener(services),
+            metrics_listener(services.core.settings, services.metrics),
         ):
             pass
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from gateway.accounts.sql import credentials
 from gateway.app import open_services
 from gateway.db import meta
 from gateway.db.sqlite import SqliteDatabase
@@ -51,7 +52,7 @@ def test_a_restore_that_is_cut_off_does_not_let_the_old_store_replace_the_replic
     remember(current, "After")
     monkeypatch.setattr("gateway.replication.restore.install", fail(KeyboardInterrupt()))
     with pytest.raises(KeyboardInterrupt):
-        Restorer(stale.settings, system_clock, stale.said.append).from_replica()
+        Restorer(stale.settings, system_clock, stale.said.append, credentials).from_replica()
     with pytest.raises(Refused, match="older than its replica"), stale.serving():
         pass
 
@@ -136,7 +137,7 @@ def test_a_copy_that_is_cut_off_is_not_left_among_the_backups(machine, monkeypat
     remember(first, "Note")
     monkeypatch.setattr(shutil, "copyfile", half_copy)
     with pytest.raises(Unavailable, match="No space"):
-        Restorer(first.settings, system_clock, first.said.append).from_replica()
+        Restorer(first.settings, system_clock, first.said.append, credentials).from_replica()
     assert list((first.settings.home / "backups").iterdir()) == []
 
 

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from gateway.accounts.sql import credentials
 from gateway.app import open_services
 from gateway.db.database import Engine
 from gateway.domain.errors import Denied, Invalid, NotFound
@@ -115,7 +116,7 @@ def test_the_replica_follows_a_purge_and_keeps_its_history_unless_cleaned(
         shutil.rmtree(home)
     if clean:
         with pytest.raises(Invalid, match="reaches back to"):
-            Restorer(settings, system_clock, first.said.append).from_replica(at=before)
+            Restorer(settings, system_clock, first.said.append, credentials).from_replica(at=before)
 
 
 def test_a_purge_in_an_outage_erases_here_and_says_what_the_replica_holds(machine, tmp_path, word):

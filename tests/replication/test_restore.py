@@ -8,7 +8,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from gateway.accounts import passwords
-from gateway.accounts.sql import clients, users
+from gateway.accounts.sql import clients, credentials, users
 from gateway.accounts.tokens import digest
 from gateway.app import open_services
 from gateway.db.sqlite import SqliteDatabase
@@ -35,7 +35,7 @@ class Install:
 
     @property
     def restore(self):
-        return Restorer(self.settings, system_clock, self.said.append)
+        return Restorer(self.settings, system_clock, self.said.append, credentials)
 
     def remember(self, content):
         with self.open() as services:

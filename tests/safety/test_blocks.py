@@ -13,7 +13,7 @@ from gateway.learning.review.topics import Topic
 from gateway.mcp.calls import call_tool
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.instructions import instructions
-from gateway.mcp.resources import RESOURCES, load_context
+from gateway.mcp.resources import RESOURCES
 from gateway.runtime.core import Core
 from gateway.safety import blocks
 from gateway.safety.markup import as_body
@@ -108,7 +108,7 @@ def test_no_field_of_a_memory_appears_outside_a_block_in_any_reply(services, cal
             *(reply.text for reply in replies),
             *(value for document in cited for value in document.values()),
             *(resource.read(services, client) for resource in RESOURCES.values()),
-            load_context(services, client, None, "canary"),
+            services.briefings.context(client, None, "canary").text,
             call(client, "forget", id=stored.id).text,
         ):
             assert_sealed(text)
@@ -153,7 +153,7 @@ def test_the_learning_and_code_tools_keep_stored_text_in_blocks(open_with):
         for topic in Topic:
             call("review", topic=topic)
         texts += [
-            instructions(services, client),
+            instructions(services.briefings, client),
             TOOLS["get_context"].definition(services, client).description,
         ]
         texts += [resource.read(services, client) for resource in RESOURCES.values()]

@@ -226,7 +226,10 @@ class Targets:
         self._secrets = re.sub("[⟦⟧]", "", text).splitlines()
         # A client_id may name a document to fetch, and nothing here may reach the network.
         self._oauth = OAuth(
-            services.core, services.clients, Applications(services.core, fetch=lambda url: None)
+            services.core,
+            services.clients,
+            services.reader.scopes,
+            Applications(services.core, fetch=lambda url: None),
         )
         self._registration = {
             "client_name": "Notes",

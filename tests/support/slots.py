@@ -14,9 +14,10 @@ from starlette.routing import Route
 
 from gateway.codeindex.records import Module
 from gateway.domain.principal import Grant
+from gateway.domain.scopes import PROJECT
 from gateway.mcp.calls import call_tool
 from gateway.mcp.catalog import TOOLS
-from gateway.mcp.server import PROJECT, PROMPTS
+from gateway.mcp.server import PROMPTS
 from gateway.web.api.endpoints import ENDPOINTS
 from gateway.web.site import site
 from tests.support.access import EVERYTHING

@@ -57,7 +57,7 @@ def test_a_child_that_ignores_the_request_to_stop_is_killed(kernel):
 
 def test_a_child_dies_with_a_parent_killed_by_signal_9(kernel):
     script = (
-        f"from gateway.replication import child; child._KERNEL_KILLS_ORPHANS = {kernel}\n"
+        f"from gateway.system import child; child._KERNEL_KILLS_ORPHANS = {kernel}\n"
         f"c = child.Child([{sys.executable!r}, '-c', {STUBBORN!r}], on_line=print); c.start(); c.wait()"
     )
     with subprocess.Popen([sys.executable, "-u", "-c", script], stdout=subprocess.PIPE) as parent:

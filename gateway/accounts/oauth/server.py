@@ -16,12 +16,11 @@ from gateway.accounts.oauth.grants import Choice, Grants
 from gateway.accounts.oauth.protocol import Answer, Request, Server
 from gateway.accounts.oauth.redirects import is_loopback
 from gateway.accounts.oauth.registration import AUTH_METHODS, GRANT_TYPES, SCOPES
+from gateway.accounts.records import ScopeSizes
 from gateway.accounts.sql import clients
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Brief, Principal
 from gateway.domain.records import GLOBAL
-from gateway.memories.sql import memories
-from gateway.memories.sql.filters import Filter
 from gateway.runtime.core import Core
 
 _SUGGESTED_NAME = 40
@@ -59,8 +58,11 @@ class Question:
 
 
 class OAuth:
-    def __init__(self, core: Core, clients: Clients, applications: Applications | None = None) -> None:
+    def __init__(
+        self, core: Core, clients: Clients, scope_sizes: ScopeSizes, applications: Applications | None = None
+    ) -> None:
         self._core = core
+        self._scope_sizes = scope_sizes
         self.applications = applications or Applications(core)
         self.grants = Grants(core, clients)
 
@@ -148,7 +150,7 @@ class OAuth:
         application = grant.client.application
         with self._core.db.read() as tx:
             taken = {client.name for client in clients.of_user(tx, person.user_id) if not client.revoked}
-            sizes = memories.count_by_scope(tx, Filter(person))
+        sizes = self._scope_sizes(person)
         largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_SUGGESTED_SCOPES]
         stem = application.name[:_SUGGESTED_NAME].strip()
         names = (stem if number == 1 else f"{stem} {number}" for number in count(1))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from gateway.accounts.records import Client
+from gateway.accounts.records import Client, ClientKind
 from gateway.accounts.sql import clients, users
 from gateway.db.changes import Action
 from gateway.db.database import Transaction, marks
@@ -14,8 +14,8 @@ _USER_ACTIONS = (Action.USER_PASSWORD, Action.USER_REMOVE)
 _CHANGE = "at, user_id, client_id, action, subject_id, detail"
 
 
-def carry_over(witness: Transaction, target: Transaction, now: datetime) -> list[Client]:
-    """Apply each revocation, rotation, limit and password that only `witness` knows. Give those clients.
+def carry_over(witness: Transaction, target: Transaction, now: datetime) -> list[str]:
+    """Apply each revocation, rotation, limit and password that only `witness` knows. Name those clients.
 
     Either store may be the newer one, or each may have changes of its own. For each client the later
     state wins, except that a revocation always does.
@@ -37,7 +37,15 @@ def carry_over(witness: Transaction, target: Transaction, now: datetime) -> list
     # An application can revoke one access token, which only moves its end.
     ended = witness.rows("SELECT expires, hash, expires FROM tokens WHERE expires IS NOT NULL")
     target.many("UPDATE tokens SET expires = ? WHERE hash = ? AND (expires IS NULL OR expires > ?)", ended)
-    return changed
+    return list(_names(target, changed).values())
+
+
+def valid(tx: Transaction, now: datetime) -> dict[str, str]:
+    return _names(tx, [client for client in clients.every(tx) if client.state(now) == "active"])
+
+
+def client_ids(tx: Transaction) -> set[str]:
+    return {client.id for client in clients.every(tx)}
 
 
 def read_all(tx: Transaction) -> None:
@@ -51,6 +59,11 @@ def read_all(tx: Transaction) -> None:
 def end_signins(tx: Transaction) -> None:
     """A sign-out leaves no record to carry over, so every browser signs in again."""
     tx.execute("DELETE FROM signins")
+
+
+def _names(tx: Transaction, found: list[Client]) -> dict[str, str]:
+    owners = {user.id: user.name for user in users.every(tx)}
+    return {one.id: f"{owners[one.user_id]}/{one.name}" for one in found if one.kind is not ClientKind.LOCAL}
 
 
 def _carry_users(witness: Transaction, target: Transaction) -> set[str]:

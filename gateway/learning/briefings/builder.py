@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
-from gateway.codeindex.savings import Savings
-from gateway.codeindex.search import CodeSearch
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Brief, Principal
@@ -22,6 +21,7 @@ from gateway.memories.sql import memories, scans
 from gateway.memories.sql.filters import Filter
 from gateway.memories.usage import Usage
 from gateway.runtime.core import Core
+from gateway.safety.blocks import Block
 
 _WORK = (MemoryType.TODO, MemoryType.ISSUE)
 
@@ -50,15 +50,33 @@ class Briefing:
     delivery_id: str | None
 
 
+class CodeMap(Protocol):
+    @property
+    def text(self) -> Block: ...
+
+    @property
+    def source_tokens(self) -> int: ...
+
+
+class CodeMaps(Protocol):
+    def map(self, principal: Principal, scope: str | None, task: str | None, tokens: int) -> CodeMap | None:
+        """An outline of the scope's repository within a token budget, if one is indexed."""
+
+
+class DeliveryLog(Protocol):
+    def delivered(self, principal: Principal, text: str, found: CodeMap | None) -> str:
+        """Note a briefing that is being sent, and return its id."""
+
+
 class Briefings:
     def __init__(
-        self, core: Core, search: Search, usage: Usage, code_search: CodeSearch, telemetry: Savings
+        self, core: Core, search: Search, usage: Usage, code_search: CodeMaps, deliveries: DeliveryLog
     ) -> None:
         self._core = core
         self._search = search
         self._usage = usage
         self._code_search = code_search
-        self._telemetry = telemetry
+        self._deliveries = deliveries
 
     def context(
         self,
@@ -92,7 +110,7 @@ class Briefings:
             used = layers.read & matches.keys()
             self._usage.note(principal, [one for one in layers.shown if one.id in used], together=False)
             self._usage.show(principal, [one for one in layers.shown if one.id not in used])
-        return Briefing(text, tuple(layers.shown), self._telemetry.delivered(principal, text, outline))
+        return Briefing(text, tuple(layers.shown), self._deliveries.delivered(principal, text, outline))
 
     def unprompted(self, principal: Principal) -> list[Memory]:
         """What this client gets with no call, best first."""

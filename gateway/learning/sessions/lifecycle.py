@@ -81,8 +81,8 @@ class Sessions:
         place = self._core.scope(asked or policy.default_scope(principal))
         policy.require_scope(principal, place)
         now = self._core.clock()
+        self._tracker.store_calls()
         with self._core.db.write() as tx:
-            self._tracker.settle(tx, principal.client_id)
             session = None
             for other in sql.open_at(tx, principal, now):
                 untouched = not other.attempts and now - other.started < _RETRY
@@ -110,6 +110,7 @@ class Sessions:
         approach = self._required("approach", approach, found)
         why = self._clean("reason", reason, found) or None
         id, now = new_id(), self._core.clock()
+        self._tracker.store_calls()
         with self._core.db.write() as tx:
             current = self._resolve(tx, principal, session)
             if current.outcome or (current.task is None and current.over(now)):
@@ -144,9 +145,12 @@ class Sessions:
             if lesson.strip()
         ]
         now = self._core.clock()
-        with self._core.db.write(wait=False) as tx:
-            repeated = None if session else self._just_ended(tx, principal, outcome)
-            current = repeated or self._resolve(tx, principal, session)
+        with self._core.db.read() as tx:
+            current = None if session else self._just_ended(tx, principal, outcome)
+        if not current:
+            self._tracker.store_calls()
+            with self._core.db.write(wait=False) as tx:
+                current = self._resolve(tx, principal, session)
         drafts = [replace(draft, scope=self._core.scope(current.scope)) for draft in drafts]
         prepared = [(draft, self._memories.nearby(principal, draft)) for draft in drafts]
         with self._core.db.write() as tx:
@@ -165,7 +169,6 @@ class Sessions:
 
     def _resolve(self, tx: Transaction, principal: Principal, id: str | None) -> Session:
         """The client's own session of that id or, with none, the one that it is working in."""
-        self._tracker.settle(tx, principal.client_id)
         now = self._core.clock()
         ongoing = sorted(sql.open_at(tx, principal, now), key=lambda session: session.task is None)
         if not id:

@@ -71,6 +71,11 @@ def shared_since(tx: Transaction, user_id: str, client_id: str, since: datetime)
     )
 
 
+def hide(tx: Transaction, session_id: str) -> None:
+    """Hide a session from other clients, as if its client were under review."""
+    tx.execute("UPDATE sessions SET unreviewed = 1 WHERE id = ?", [session_id])
+
+
 def end(tx: Transaction, id: str, at: datetime, outcome: TaskOutcome | None) -> None:
     tx.execute("UPDATE sessions SET ended = ?, active = ?, outcome = ? WHERE id = ?", [at, at, outcome, id])
     tx.execute("DELETE FROM session_uses WHERE session_id = ?", [id])

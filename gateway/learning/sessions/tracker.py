@@ -1,6 +1,5 @@
-"""Which session each call belongs to. Calls are noted in memory, so that a read commits nothing."""
+"""Assigns each call, and the memories that it read, to a session."""
 
-import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from gateway.domain.records import Memory, Status, new_id
 from gateway.learning.sessions import sql
 from gateway.learning.sessions.records import IDLE, Session
 from gateway.runtime.core import Core
+from gateway.runtime.write_behind import WriteBehind
 from gateway.safety.cleaning import Clean
 
 _BRIEFED = 1
@@ -31,57 +31,39 @@ class _Stretch:
     uses: Counter[str] = field(default_factory=Counter)
 
 
+@dataclass(frozen=True, slots=True)
+class _Call:
+    principal: Principal
+    at: datetime
+    ids: Sequence[str]
+    briefing: bool = False
+    """Not a call of its own: it says that these ids, just noted as read, came with a briefing."""
+
+
 class SessionTracker:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._lock = threading.Lock()
-        self._stretches: dict[str, list[_Stretch]] = {}
+        self._calls = WriteBehind(core.db, self._store)
+        self.store_calls = self._calls.flush
 
     def note(self, principal: Principal, read: Sequence[Memory] = ()) -> None:
         """Count a call, and what it read. A person at the dashboard is not at work on a task."""
-        if principal.person:
-            return
-        now = self._core.clock()
-        with self._lock:
-            stretches = self._stretches.setdefault(principal.client_id, [])
-            if not stretches or now - stretches[-1].last >= IDLE:
-                stretches.append(_Stretch(principal, now, now))
-            stretches[-1].last = now
-            stretches[-1].uses.update({memory.id: _READ for memory in read if memory.status is Status.ACTIVE})
+        if not principal.person:
+            ids = [memory.id for memory in read if memory.status is Status.ACTIVE]
+            self._calls.add(_Call(principal, self._core.clock(), ids))
 
     def briefed(self, principal: Principal, shown: Sequence[Memory]) -> None:
-        """What was just noted as read came with a briefing."""
-        with self._lock:
-            for stretch in self._stretches.get(principal.client_id, [])[-1:]:
-                stretch.uses.subtract(
-                    {memory.id: _READ - _BRIEFED for memory in shown if memory.id in stretch.uses}
-                )
-
-    def settle(self, tx: Transaction, client_id: str) -> None:
-        """Put a client's noted calls into its sessions."""
-        with self._lock:
-            stretches = self._stretches.pop(client_id, [])
-        if stretches and not clients.get(tx, client_id):
-            return  # Its user has been removed.
-        for stretch in stretches:
-            latest = sql.open_at(tx, stretch.principal, stretch.first)[:1]
-            # After a pause, a call may be about anything: it must not keep a forgotten task open.
-            if latest and stretch.first - latest[0].active < IDLE:
-                session = latest[0]
-            else:
-                session = self.open(tx, stretch.principal, stretch.first)
-            sql.touch(tx, session.id, stretch.last)
-            sql.add_uses(tx, session.id, stretch.uses)
+        """Count for less what was just noted as read, since it came with a briefing."""
+        self._calls.add(_Call(principal, self._core.clock(), [memory.id for memory in shown], briefing=True))
 
     def flush(self) -> None:
-        """Settle every client's calls, and end the sessions that have lain idle."""
+        """Store the noted calls, and end the sessions that have lain idle."""
+        self.store_calls()
         now = self._core.clock()
         with self._core.db.read() as tx:
-            if not self._stretches and not sql.any_idle(tx, now):
+            if not sql.any_idle(tx, now):
                 return
         with self._core.db.write(wait=False) as tx:
-            for client_id in list(self._stretches):
-                self.settle(tx, client_id)
             sql.end_idle(tx, now)
 
     def open(
@@ -105,3 +87,32 @@ class SessionTracker:
         )
         sql.insert(tx, principal.user_id, session, scope=scope, task=task)
         return session
+
+    def _store(self, tx: Transaction, calls: list[_Call]) -> None:
+        for stretch in _stretches(calls):
+            if not clients.get(tx, stretch.principal.client_id):
+                continue  # Its user has been removed.
+            latest = sql.open_at(tx, stretch.principal, stretch.first)[:1]
+            # After a pause, a call may be about anything: it must not keep a forgotten task open.
+            if latest and stretch.first - latest[0].active < IDLE:
+                session = latest[0]
+            else:
+                session = self.open(tx, stretch.principal, stretch.first)
+            sql.touch(tx, session.id, stretch.last)
+            sql.add_uses(tx, session.id, stretch.uses)
+
+
+def _stretches(calls: list[_Call]) -> list[_Stretch]:
+    stretches: list[_Stretch] = []
+    latest: dict[str, _Stretch] = {}
+    for call in calls:
+        stretch = latest.get(call.principal.client_id)
+        if not call.briefing:
+            if not stretch or call.at - stretch.last >= IDLE:
+                stretch = latest[call.principal.client_id] = _Stretch(call.principal, call.at, call.at)
+                stretches.append(stretch)
+            stretch.last = call.at
+            stretch.uses.update(dict.fromkeys(call.ids, _READ))
+        elif stretch:
+            stretch.uses.subtract({id: _READ - _BRIEFED for id in call.ids if id in stretch.uses})
+    return stretches

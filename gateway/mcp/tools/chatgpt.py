@@ -13,8 +13,9 @@ from gateway.domain.text import as_json
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tool import Effect, tool
 from gateway.memories.queries import Query
+from gateway.memories.reader import Reader
+from gateway.runtime.address import Address
 from gateway.safety import blocks
-from gateway.services import Services
 
 _DOCUMENT = {
     "type": "object",
@@ -27,12 +28,18 @@ class SearchArguments(Arguments):
     query: str
 
 
-@tool(ToolSet.MEMORY, Effect.READ, SearchArguments, output_schema=_RESULTS)
-def search(services: Services, principal: Principal, args: SearchArguments) -> dict[str, Any]:
+@tool(
+    ToolSet.MEMORY,
+    Effect.READ,
+    SearchArguments,
+    output_schema=_RESULTS,
+    uses=lambda s: (s.reader, s.core.address),
+)
+def search(reader: Reader, address: Address, principal: Principal, args: SearchArguments) -> dict[str, Any]:
     """Find memories to cite in research. Otherwise prefer recall."""
     results = [
-        _document(services, one.memory, blocks.reply(blocks.preview(one.memory, one.offset)))
-        for one in services.reader.recall(principal, Query(text=args.query)).found
+        _document(address, one.memory, blocks.reply(blocks.preview(one.memory, one.offset)))
+        for one in reader.recall(principal, Query(text=args.query)).found
     ]
     while len(as_json(results)) > blocks.ROOM:
         results.pop()
@@ -43,26 +50,32 @@ class FetchArguments(Arguments):
     id: str
 
 
-@tool(ToolSet.MEMORY, Effect.READ, FetchArguments, output_schema=_DOCUMENT)
-def fetch(services: Services, principal: Principal, args: FetchArguments) -> dict[str, Any]:
+@tool(
+    ToolSet.MEMORY,
+    Effect.READ,
+    FetchArguments,
+    output_schema=_DOCUMENT,
+    uses=lambda s: (s.reader, s.core.address),
+)
+def fetch(reader: Reader, address: Address, principal: Principal, args: FetchArguments) -> dict[str, Any]:
     """Read a memory that search found."""
-    [memory] = services.reader.get(principal, args.id)
+    [memory] = reader.get(principal, args.id)
     if memory.status is Status.TRASHED:
         raise NotFound("That memory was forgotten. Search again.")
     room = blocks.ROOM
     while True:
         shown, rest = blocks.part(memory, room=room)
         more = f'It goes on: get(id="{memory.id}", offset={rest}).' if rest else None
-        document = _document(services, memory, blocks.reply(shown, more))
+        document = _document(address, memory, blocks.reply(shown, more))
         # JSON's escapes make the reply longer than its text.
         if len(as_json(document)) < limits.REPLY_CHARACTERS or room < blocks.PREVIEW_CHARACTERS:
             return document
         room //= 2
 
 
-def _document(services: Services, memory: Memory, text: str) -> dict[str, Any]:
+def _document(address: Address, memory: Memory, text: str) -> dict[str, Any]:
     title = f"{memory.type.capitalize()} of {memory.occurred_at.date()}"
-    return {"id": memory.id, "title": title, "text": text, "url": services.core.address.memory_url(memory.id)}
+    return {"id": memory.id, "title": title, "text": text, "url": address.memory_url(memory.id)}
 
 
 TOOLS = (search, fetch)

@@ -8,13 +8,17 @@ from pydantic import Field
 from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import LinkType, Memory
-from gateway.learning.absorb.absorber import Absorption
+from gateway.learning.absorb.absorber import Absorber, Absorption
 from gateway.learning.absorb.judge import Verdict
+from gateway.learning.briefings.builder import Briefings
+from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.mcp import advice, instructions, replies
 from gateway.mcp.arguments import Arguments, Texts, Words
 from gateway.mcp.tool import Effect, tool
+from gateway.memories.conflicts.resolution import Conflicts
+from gateway.memories.feedback import Feedback
+from gateway.memories.links import Links
 from gateway.safety import blocks
-from gateway.services import Services
 
 # A hundred would not fit in a reply, and by then the pattern is plain.
 _SETTLING_CALLS = 30
@@ -26,14 +30,20 @@ class ContextArguments(Arguments):
     max_tokens: int | None = None
 
 
-def _standing(services: Services, principal: Principal) -> str:
-    return instructions.memories_after(get_context.description, services, principal)
+def _unprompted(briefings: Briefings, principal: Principal) -> str:
+    return instructions.memories_after(get_context.description, briefings, principal)
 
 
-@tool(ToolSet.MEMORY, Effect.READ, ContextArguments, describe=_standing)
-def get_context(services: Services, principal: Principal, args: ContextArguments) -> str:
+@tool(
+    ToolSet.MEMORY,
+    Effect.READ,
+    ContextArguments,
+    describe=lambda s, principal: _unprompted(s.briefings, principal),
+    uses=lambda s: (s.briefings,),
+)
+def get_context(briefings: Briefings, principal: Principal, args: ContextArguments) -> str:
     """Call first: the user's preferences, and what is known about a scope or task."""
-    return services.briefings.context(principal, args.scope, args.task, args.max_tokens).text
+    return briefings.context(principal, args.scope, args.task, args.max_tokens).text
 
 
 class AbsorbArguments(Arguments):
@@ -43,12 +53,10 @@ class AbsorbArguments(Arguments):
     dry_run: bool = False
 
 
-@tool(ToolSet.MEMORY, Effect.PROPOSE, AbsorbArguments)
-def absorb(services: Services, principal: Principal, args: AbsorbArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.PROPOSE, AbsorbArguments, uses=lambda s: (s.absorber, s.suggestions))
+def absorb(absorber: Absorber, suggestions: Suggestions, principal: Principal, args: AbsorbArguments) -> str:
     """Save many facts. Reports each as duplicate, update, contradiction, related or new."""
-    result = services.absorber.absorb(
-        principal, args.facts, args.scope or None, args.tags, dry_run=args.dry_run
-    )
+    result = absorber.absorb(principal, args.facts, args.scope or None, args.tags, dry_run=args.dry_run)
     counts = Counter(one.verdict for one in result.facts)
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     if result.dry_run:
@@ -62,7 +70,7 @@ def absorb(services: Services, principal: Principal, args: AbsorbArguments) -> s
         summary,
         replies.redacted(result.redacted),
         result.judge_failure and f"Only rules compared some facts. {result.judge_failure}",
-        *(() if result.dry_run else advice.nudge(services, principal)),
+        *(() if result.dry_run else advice.nudge(suggestions, principal)),
     )
 
 
@@ -73,12 +81,12 @@ class RelateArguments(Arguments):
     remove: bool = False
 
 
-@tool(ToolSet.MEMORY, Effect.CHANGE, RelateArguments)
-def relate(services: Services, principal: Principal, args: RelateArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.CHANGE, RelateArguments, uses=lambda s: (s.links, s.conflicts))
+def relate(links: Links, conflicts: Conflicts, principal: Principal, args: RelateArguments) -> str:
     """Link two memories, read as "id type target". supersedes retires the target; it settles a conflict."""
-    changed = services.links.relate(principal, args.id, args.target, args.type, remove=args.remove)
+    changed = links.relate(principal, args.id, args.target, args.type, remove=args.remove)
     if args.remove and args.type is LinkType.CONTRADICTS and not changed:
-        services.conflicts.dismiss(principal, args.id, args.target)  # A scan may have reported it.
+        conflicts.dismiss(principal, args.id, args.target)  # A scan may have reported it.
         return "Noted: both hold."
     if args.remove:
         return "Link removed." if changed else "They were not linked that way."
@@ -92,10 +100,10 @@ class FeedbackArguments(Arguments):
     helpful: bool
 
 
-@tool(ToolSet.MEMORY, Effect.CHANGE, FeedbackArguments, idempotent=False)
-def feedback(services: Services, principal: Principal, args: FeedbackArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.CHANGE, FeedbackArguments, idempotent=False, uses=lambda s: (s.feedback,))
+def feedback(feedback: Feedback, principal: Principal, args: FeedbackArguments) -> str:
     """Say whether a memory helped. Votes move its rank."""
-    memory = services.feedback.vote(principal, args.id, args.helpful)
+    memory = feedback.vote(principal, args.id, args.helpful)
     noted = "Noted." if args.helpful else "Noted: it will rank lower. If it is wrong, update or forget it."
     return blocks.reply(blocks.block(memory, fields=("scope", "type", "confidence")), noted)
 

@@ -4,13 +4,12 @@ from pydantic import Field
 
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Status
-from gateway.learning.guides.practice import Revised
+from gateway.learning.guides.practice import Guides, Revised
 from gateway.learning.guides.records import Manual, TaskOutcome
 from gateway.mcp import replies
 from gateway.mcp.arguments import Arguments, Texts
 from gateway.mcp.tool import Effect, tool
 from gateway.safety import blocks
-from gateway.services import Services
 
 _SHOWN_CHARACTERS = 6000
 
@@ -25,15 +24,15 @@ class PracticeArguments(Arguments):
     scope: str | None = None
 
 
-@tool(ToolSet.LEARNING, Effect.PROPOSE, PracticeArguments, idempotent=False)
-def guide_practice(services: Services, principal: Principal, args: PracticeArguments) -> str:
+@tool(ToolSet.LEARNING, Effect.PROPOSE, PracticeArguments, idempotent=False, uses=lambda s: (s.guides,))
+def guide_practice(guides: Guides, principal: Principal, args: PracticeArguments) -> str:
     """Record how following a guide (a reusable how-to) went, and what it should add. Creates it if new.
     To write a whole manual, use remember with type guide."""
     additions = Manual("", args.learnings, args.pitfalls, args.anti_patterns)
-    result = services.guides.practice(
+    result = guides.practice(
         principal, args.guide, args.outcome, additions, scope=args.scope, category=args.category
     )
-    return _reply(services, principal, result, f"Recorded a {args.outcome} outcome.")
+    return _reply(result, f"Recorded a {args.outcome} outcome.")
 
 
 class DistillArguments(Arguments):
@@ -42,14 +41,14 @@ class DistillArguments(Arguments):
     learning: str | None = Field(None, description="Default: the memory's text")
 
 
-@tool(ToolSet.LEARNING, Effect.PROPOSE, DistillArguments)
-def guide_distill(services: Services, principal: Principal, args: DistillArguments) -> str:
+@tool(ToolSet.LEARNING, Effect.PROPOSE, DistillArguments, uses=lambda s: (s.guides,))
+def guide_distill(guides: Guides, principal: Principal, args: DistillArguments) -> str:
     """Turn a memory into one of a guide's learnings, and link them. Creates the guide if new."""
-    result = services.guides.distill(principal, args.id, args.guide, args.learning)
-    return _reply(services, principal, result, "The memory and the guide are linked both ways.")
+    result = guides.distill(principal, args.id, args.guide, args.learning)
+    return _reply(result, "The memory and the guide are linked both ways.")
 
 
-def _reply(services: Services, principal: Principal, result: Revised, done: str) -> str:
+def _reply(result: Revised, done: str) -> str:
     memory, record = result.guide.memory, result.guide.record
     change: str | None
     if memory.status is Status.PENDING:

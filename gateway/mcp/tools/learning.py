@@ -5,13 +5,14 @@ from datetime import datetime
 
 from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
-from gateway.learning.review.reports import Table
+from gateway.learning.review.reports import Review, Table
 from gateway.learning.review.topics import Topic
+from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.mcp import advice, replies
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tool import Effect, tool
+from gateway.memories.conflicts.resolution import Conflicts
 from gateway.safety import blocks
-from gateway.services import Services
 
 _ROWS = 50
 _CELL = 300
@@ -22,22 +23,28 @@ class ReviewArguments(Arguments):
     scope: str | None = None
 
 
-@tool(ToolSet.LEARNING, Effect.READ, ReviewArguments)
-def review(services: Services, principal: Principal, args: ReviewArguments) -> str:
+@tool(ToolSet.LEARNING, Effect.READ, ReviewArguments, uses=lambda s: (s.review, s.conflicts, s.suggestions))
+def review(
+    review: Review,
+    conflicts: Conflicts,
+    suggestions: Suggestions,
+    principal: Principal,
+    args: ReviewArguments,
+) -> str:
     """Report on the memory. conflicts scans for contradictions; suggestions lists upkeep; library gives all."""
-    principal = services.review.narrowed(principal, args.scope)
+    principal = review.narrowed(principal, args.scope)
     match args.topic:
         case Topic.CONFLICTS:
-            return blocks.reply(*_conflicts(services, principal))
+            return blocks.reply(*_conflicts(conflicts, principal))
         case Topic.SUGGESTIONS:
-            return blocks.reply(*_suggestions(services, principal))
+            return blocks.reply(*_suggestions(suggestions, principal))
         case Topic.LIBRARY:
-            tables = _tables(services.review.tables(principal, args.topic))
+            tables = _tables(review.tables(principal, args.topic))
             return blocks.reply(
-                *tables, *_conflicts(services, principal, 5), *_suggestions(services, principal, 5)
+                *tables, *_conflicts(conflicts, principal, 5), *_suggestions(suggestions, principal, 5)
             )
         case topic:
-            return blocks.reply(*_tables(services.review.tables(principal, topic)))
+            return blocks.reply(*_tables(review.tables(principal, topic)))
 
 
 class RespondArguments(Arguments):
@@ -45,15 +52,15 @@ class RespondArguments(Arguments):
     accept: bool
 
 
-@tool(ToolSet.LEARNING, Effect.CHANGE, RespondArguments, destructive=True)
-def suggestion_respond(services: Services, principal: Principal, args: RespondArguments) -> str:
+@tool(ToolSet.LEARNING, Effect.CHANGE, RespondArguments, destructive=True, uses=lambda s: (s.suggestions,))
+def suggestion_respond(suggestions: Suggestions, principal: Principal, args: RespondArguments) -> str:
     """Accept a suggestion, which carries it out, or dismiss it for good."""
-    response = services.suggestions.respond(principal, args.id, args.accept)
+    response = suggestions.respond(principal, args.id, args.accept)
     return blocks.reply(*map(replies.echo, response.memories), response.message)
 
 
-def _conflicts(services: Services, principal: Principal, limit: int = 20) -> Iterator[str]:
-    found = services.conflicts.scan(principal)
+def _conflicts(conflicts: Conflicts, principal: Principal, limit: int = 20) -> Iterator[str]:
+    found = conflicts.scan(principal)
     shown = f" The first {limit} follow." * (len(found) > limit)
     yield f"Likely conflicts: {len(found)}.{shown}" if found else "No conflicts found."
     for one in found[:limit]:
@@ -65,8 +72,8 @@ def _conflicts(services: Services, principal: Principal, limit: int = 20) -> Ite
         yield cause + replies.settling(one.new, one.old) * policy.may_change(principal)
 
 
-def _suggestions(services: Services, principal: Principal, limit: int = 10) -> Iterator[str]:
-    found = services.suggestions.list(principal, limit)
+def _suggestions(suggestions: Suggestions, principal: Principal, limit: int = 10) -> Iterator[str]:
+    found = suggestions.list(principal, limit)
     if not found:
         yield "No suggestions."
     for one in found:

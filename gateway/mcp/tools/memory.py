@@ -4,12 +4,12 @@ from pydantic import Field
 
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Draft, MemoryType
+from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.mcp import advice, replies
 from gateway.mcp.arguments import Arguments, Fields, Time, Words
 from gateway.mcp.tool import Effect, tool
-from gateway.memories.editing import Edit
+from gateway.memories.editing import Edit, Memories
 from gateway.safety import blocks
-from gateway.services import Services
 
 
 class RememberArguments(Arguments):
@@ -23,16 +23,18 @@ class RememberArguments(Arguments):
     supersedes: Words = Field((), description="Ids that this replaces or merges")
 
 
-@tool(ToolSet.MEMORY, Effect.PROPOSE, RememberArguments)
-def remember(services: Services, principal: Principal, args: RememberArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.PROPOSE, RememberArguments, uses=lambda s: (s.memories, s.suggestions))
+def remember(
+    memories: Memories, suggestions: Suggestions, principal: Principal, args: RememberArguments
+) -> str:
     """Save one lasting fact, preference or decision, worded to make sense alone. All the user's
     assistants share it."""
     edit = Edit(**args.model_dump(exclude={"supersedes"}))
     if args.supersedes:
-        written = services.memories.merge(principal, args.supersedes, edit)
+        written = memories.merge(principal, args.supersedes, edit)
     else:
-        written = services.memories.remember(principal, edit.applied_to(Draft(content="")))
-    return replies.written(written, *advice.nudge(services, principal))
+        written = memories.remember(principal, edit.applied_to(Draft(content="")))
+    return replies.written(written, *advice.nudge(suggestions, principal))
 
 
 class UpdateArguments(Arguments):
@@ -45,11 +47,11 @@ class UpdateArguments(Arguments):
     metadata: Fields | None = Field(None, description="Keys to set; null removes one")
 
 
-@tool(ToolSet.MEMORY, Effect.PROPOSE, UpdateArguments)
-def update(services: Services, principal: Principal, args: UpdateArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.PROPOSE, UpdateArguments, uses=lambda s: (s.memories, s.suggestions))
+def update(memories: Memories, suggestions: Suggestions, principal: Principal, args: UpdateArguments) -> str:
     """Change a memory. The new version gets a new id; the old stays in history."""
-    written = services.memories.update(principal, args.id, Edit(**args.model_dump(exclude={"id"})))
-    return replies.written(written, *advice.nudge(services, principal))
+    written = memories.update(principal, args.id, Edit(**args.model_dump(exclude={"id"})))
+    return replies.written(written, *advice.nudge(suggestions, principal))
 
 
 class ForgetArguments(Arguments):
@@ -57,10 +59,10 @@ class ForgetArguments(Arguments):
     undo: bool = False
 
 
-@tool(ToolSet.MEMORY, Effect.CHANGE, ForgetArguments, destructive=True)
-def forget(services: Services, principal: Principal, args: ForgetArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.CHANGE, ForgetArguments, destructive=True, uses=lambda s: (s.memories,))
+def forget(memories: Memories, principal: Principal, args: ForgetArguments) -> str:
     """Move a memory and its history to the trash. undo brings it back."""
-    memory = services.memories.forget(principal, args.id, undo=args.undo)
+    memory = memories.forget(principal, args.id, undo=args.undo)
     if args.undo:
         return blocks.reply(replies.echo(memory), "Restored.")
     return blocks.reply(

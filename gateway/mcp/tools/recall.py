@@ -11,10 +11,10 @@ from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Memory, MemoryType, Status
 from gateway.mcp.arguments import Arguments, Fields, Time, Words
 from gateway.mcp.tool import Effect, tool
+from gateway.memories.links import Links
 from gateway.memories.queries import Follow, Mode, Query
-from gateway.memories.reader import Found
+from gateway.memories.reader import Found, Reader
 from gateway.safety import blocks
-from gateway.services import Services
 
 _LINKS_SHOWN = 20
 
@@ -50,11 +50,11 @@ class RecallArguments(Arguments):
         return fields
 
 
-@tool(ToolSet.MEMORY, Effect.READ, RecallArguments)
-def recall(services: Services, principal: Principal, args: RecallArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.READ, RecallArguments, uses=lambda s: (s.reader,))
+def recall(reader: Reader, principal: Principal, args: RecallArguments) -> str:
     """Search the user's memory by meaning and keyword. With no query, list the newest."""
     conditions = {name: value for name, value in args if name not in ("query", "detail", "fields")}
-    page = services.reader.recall(principal, Query(text=args.query, **conditions))
+    page = reader.recall(principal, Query(text=args.query, **conditions))
     if not page.found:
         return "No memories match."
     shown = blocks.fitting(_shown(one, args) for one in page.found)
@@ -81,10 +81,10 @@ class GetArguments(Arguments):
     offset: int = Field(0, ge=0)
 
 
-@tool(ToolSet.MEMORY, Effect.READ, GetArguments)
-def get(services: Services, principal: Principal, args: GetArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.READ, GetArguments, uses=lambda s: (s.reader, s.links))
+def get(reader: Reader, links: Links, principal: Principal, args: GetArguments) -> str:
     """Read one memory in full, with its links. offset continues a long one."""
-    versions = services.reader.get(principal, args.id, args.follow)
+    versions = reader.get(principal, args.id, args.follow)
     memory = versions[-1]
     if memory.status is Status.TRASHED and args.follow is not Follow.ALL:
         return blocks.reply(
@@ -98,7 +98,7 @@ def get(services: Services, principal: Principal, args: GetArguments) -> str:
     shown, rest = blocks.part(memory, args.offset)
     if rest:
         return blocks.reply(shown, f'It goes on: get(id="{memory.id}", follow="all", offset={rest}).')
-    return blocks.reply(shown, _links(services, principal, memory))
+    return blocks.reply(shown, _links(links, principal, memory))
 
 
 def _history(versions: list[Memory], skip: int) -> Iterator[str]:
@@ -112,8 +112,8 @@ def _history(versions: list[Memory], skip: int) -> Iterator[str]:
         yield f"There are later versions: repeat the call with offset={skip + len(shown)}."
 
 
-def _links(services: Services, principal: Principal, memory: Memory) -> str | None:
-    neighbours = services.links.of(principal, memory)
+def _links(links: Links, principal: Principal, memory: Memory) -> str | None:
+    neighbours = links.of(principal, memory)
     described = [
         f"this {one.link.type} {one.memory.id}" if one.outgoing else f"{one.memory.id} {one.link.type} this"
         for one in neighbours[:_LINKS_SHOWN]
@@ -123,10 +123,10 @@ def _links(services: Services, principal: Principal, memory: Memory) -> str | No
     return f"Links: {'; '.join(described)}." if described else None
 
 
-@tool(ToolSet.MEMORY, Effect.READ, Arguments)
-def list_scopes(services: Services, principal: Principal, args: Arguments) -> str:
+@tool(ToolSet.MEMORY, Effect.READ, Arguments, uses=lambda s: (s.reader,))
+def list_scopes(reader: Reader, principal: Principal, args: Arguments) -> str:
     """List the scopes, with how many memories each holds."""
-    lines = [f"{scope}: {count}" for scope, count in services.reader.scopes(principal).items()]
+    lines = [f"{scope}: {count}" for scope, count in reader.scopes(principal).items()]
     if not lines:
         return "There are no memories yet. The first goes to the scope global unless you name one."
     kept = blocks.fitting(lines)

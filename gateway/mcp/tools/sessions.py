@@ -7,12 +7,12 @@ from pydantic import Field
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Status
 from gateway.learning.guides.records import TaskOutcome
+from gateway.learning.sessions.lifecycle import Sessions
 from gateway.learning.sessions.records import AttemptOutcome, DeadEnd
 from gateway.mcp import replies
 from gateway.mcp.arguments import Arguments, Texts
 from gateway.mcp.tool import Effect, tool
 from gateway.safety import blocks
-from gateway.services import Services
 
 # A briefing takes up to 30,000 of a reply's 40,000 characters.
 _DEAD_END_ROOM = 9000
@@ -25,11 +25,11 @@ class StartArguments(Arguments):
     max_tokens: int | None = Field(None, ge=1, description="For the briefing")
 
 
-@tool(ToolSet.LEARNING, Effect.PROPOSE, StartArguments)
-def session_start(services: Services, principal: Principal, args: StartArguments) -> str:
+@tool(ToolSet.LEARNING, Effect.PROPOSE, StartArguments, uses=lambda s: (s.sessions,))
+def session_start(sessions: Sessions, principal: Principal, args: StartArguments) -> str:
     """Call when starting a task of several steps. Returns a briefing, and the approaches that failed on
     similar tasks."""
-    started = services.sessions.start(principal, args.task, args.scope, args.max_tokens)
+    started = sessions.start(principal, args.task, args.scope, args.max_tokens)
     return blocks.reply(
         f'Started session="{started.session.id}". Report what you try with session_attempt, and finish with'
         " session_end.",
@@ -47,10 +47,10 @@ class AttemptArguments(Arguments):
     session: str | None = None
 
 
-@tool(ToolSet.LEARNING, Effect.PROPOSE, AttemptArguments)
-def session_attempt(services: Services, principal: Principal, args: AttemptArguments) -> str:
+@tool(ToolSet.LEARNING, Effect.PROPOSE, AttemptArguments, uses=lambda s: (s.sessions,))
+def session_attempt(sessions: Sessions, principal: Principal, args: AttemptArguments) -> str:
     """Record an approach that you tried, above all one that failed, and why. Warns of a known dead end."""
-    tried = services.sessions.attempt(principal, args.approach, args.outcome, args.reason, args.session)
+    tried = sessions.attempt(principal, args.approach, args.outcome, args.reason, args.session)
     return blocks.reply(
         f'Recorded as {tried.attempt.outcome} in session="{tried.session.id}".',
         replies.redacted(tried.redacted),
@@ -65,10 +65,10 @@ class EndArguments(Arguments):
     session: str | None = None
 
 
-@tool(ToolSet.LEARNING, Effect.PROPOSE, EndArguments)
-def session_end(services: Services, principal: Principal, args: EndArguments) -> str:
+@tool(ToolSet.LEARNING, Effect.PROPOSE, EndArguments, uses=lambda s: (s.sessions,))
+def session_end(sessions: Sessions, principal: Principal, args: EndArguments) -> str:
     """Finish the task. Stores its lessons as memories, linked to those that were used."""
-    ended = services.sessions.end(principal, args.outcome, args.lessons, args.session)
+    ended = sessions.end(principal, args.outcome, args.lessons, args.session)
     lessons = [written.memory for written in ended.lessons]
     waiting = any(lesson.status is Status.PENDING for lesson in lessons)
     return blocks.reply(

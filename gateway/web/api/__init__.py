@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from gateway.app import Services
 from gateway.domain.errors import Invalid
 from gateway.domain.text import decode
-from gateway.services import Services
 from gateway.web.api.endpoints import ENDPOINTS
 from gateway.web.api.openapi import document, forms
 from gateway.web.gate import bearer

@@ -4,30 +4,34 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVarTuple
 
 from pydantic import Field, TypeAdapter
 
 from gateway.accounts import policy
+from gateway.app import Services
 from gateway.codeindex.records import Count, FileAction, FileChange, FilePath, Module, Repository
-from gateway.codeindex.savings import SavingsReport
-from gateway.codeindex.search import as_reply
+from gateway.codeindex.repositories import Repositories
+from gateway.codeindex.savings import Savings, SavingsReport
+from gateway.codeindex.search import CodeSearch, as_reply
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
+from gateway.learning.briefings.builder import Briefings
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tools.code import LogCompletionArguments, SearchCodeArguments
-from gateway.services import Services
-from gateway.style.completions import Logged, Profile
+from gateway.style.completions import Completions, Logged, Profile
 from gateway.style.runs import TrainingStatus
+from gateway.style.training import Training
 
-Handler = TypeVar("Handler", bound=Callable[[Services, Principal, Any], object])
+Used = TypeVarTuple("Used")
 
 
 @dataclass(frozen=True)
 class Endpoint:
     method: str
     path: str
-    run: Callable[[Services, Principal, Any], object]
+    run: Callable[..., object]
+    uses: Callable[[Services], tuple[object, ...]]
 
     @property
     def has_body(self) -> bool:
@@ -47,19 +51,18 @@ class Endpoint:
         return TypeAdapter(self.run.__annotations__["return"])
 
     def answer(self, services: Services, principal: Principal, given: Mapping[str, object]) -> dict[str, Any]:
-        result = self.run(services, principal, self.arguments.parse(given, services.core.cleaner))
+        result = self.run(*self.uses(services), principal, self.arguments.parse(given, services.core.cleaner))
         return dict(self.result.dump_python(result, mode="json"))
 
 
 ENDPOINTS: list[Endpoint] = []
 
 
-def endpoint(method: str, path: str) -> Callable[[Handler], Handler]:
-    def register(run: Handler) -> Handler:
-        ENDPOINTS.append(Endpoint(method, path, run))
-        return run
-
-    return register
+def endpoint(
+    method: str, path: str, *, uses: Callable[[Services], tuple[*Used]]
+) -> Callable[[Callable[[*Used, Principal, Any], object]], None]:
+    """Register a function. `uses` picks the services that it is given, ahead of the caller."""
+    return lambda run: ENDPOINTS.append(Endpoint(method, path, run, uses))
 
 
 class ContextQuery(Arguments):
@@ -74,18 +77,18 @@ class Context:
     session: str | None
 
 
-@endpoint("GET", "/api/context")
-def get_context(services: Services, principal: Principal, args: ContextQuery) -> Context:
+@endpoint("GET", "/api/context", uses=lambda s: (s.briefings,))
+def get_context(briefings: Briefings, principal: Principal, args: ContextQuery) -> Context:
     """What the get_context tool gives: memories and, for an indexed scope, a map of the repository."""
     policy.require_tool_set(principal, ToolSet.MEMORY)
-    briefing = services.briefings.context(principal, args.scope or None, args.task or None, args.max_tokens)
+    briefing = briefings.context(principal, args.scope or None, args.task or None, args.max_tokens)
     return Context(briefing.text, briefing.delivery_id)
 
 
-@endpoint("POST", "/api/completion")
-def log_completion(services: Services, principal: Principal, args: LogCompletionArguments) -> Logged:
+@endpoint("POST", "/api/completion", uses=lambda s: (s.style,))
+def log_completion(style: Completions, principal: Principal, args: LogCompletionArguments) -> Logged:
     """Log a completion that was accepted, corrected or rejected. Needs the code tool set."""
-    return services.style.log(principal, **args.model_dump())
+    return style.log(principal, **args.model_dump())
 
 
 class TelemetryArguments(Arguments):
@@ -100,37 +103,37 @@ class Recorded:
     session: str
 
 
-@endpoint("POST", "/api/telemetry")
-def record_telemetry(services: Services, principal: Principal, args: TelemetryArguments) -> Recorded:
+@endpoint("POST", "/api/telemetry", uses=lambda s: (s.savings,))
+def record_telemetry(savings: Savings, principal: Principal, args: TelemetryArguments) -> Recorded:
     """Record that a context fell short, or the size of one built elsewhere. Needs the code tool set."""
     session = args.session
     if args.tokens is not None and not session:
-        session = services.savings.record(principal, args.tokens, args.source_tokens)
+        session = savings.record(principal, args.tokens, args.source_tokens)
     elif args.tokens is not None or args.source_tokens or not args.reprompt:
         raise Invalid('Send {"reprompt": true} with an optional session, or else tokens and source_tokens.')
-    return Recorded(services.savings.mark_reprompt(principal, session) if args.reprompt else str(session))
+    return Recorded(savings.mark_reprompt(principal, session) if args.reprompt else str(session))
 
 
 class ReportArguments(Arguments):
     days: int = 30
 
 
-@endpoint("GET", "/api/report")
-def get_report(services: Services, principal: Principal, args: ReportArguments) -> SavingsReport:
+@endpoint("GET", "/api/report", uses=lambda s: (s.savings,))
+def get_report(savings: Savings, principal: Principal, args: ReportArguments) -> SavingsReport:
     """Tokens delivered against the size of the sources, and the reprompt rate."""
-    return services.savings.report(principal, args.days)
+    return savings.report(principal, args.days)
 
 
-@endpoint("GET", "/api/eval")
-def get_eval(services: Services, principal: Principal, args: Arguments) -> TrainingStatus:
+@endpoint("GET", "/api/eval", uses=lambda s: (s.training,))
+def get_eval(training: Training, principal: Principal, args: Arguments) -> TrainingStatus:
     """The held-out losses of the active and previous adapters, recent runs, and the training gates."""
-    return services.training.status(principal)
+    return training.status(principal)
 
 
-@endpoint("GET", "/api/profile")
-def get_profile(services: Services, principal: Principal, args: Arguments) -> Profile:
+@endpoint("GET", "/api/profile", uses=lambda s: (s.style,))
+def get_profile(style: Completions, principal: Principal, args: Arguments) -> Profile:
     """The developer profile."""
-    return services.style.profile(principal)
+    return style.profile(principal)
 
 
 @dataclass
@@ -138,10 +141,10 @@ class RepositoryList:
     repositories: list[Repository]
 
 
-@endpoint("GET", "/api/code")
-def list_repositories(services: Services, principal: Principal, args: Arguments) -> RepositoryList:
+@endpoint("GET", "/api/code", uses=lambda s: (s.code,))
+def list_repositories(code: Repositories, principal: Principal, args: Arguments) -> RepositoryList:
     """The indexed repositories."""
-    return RepositoryList(services.code.repositories(principal))
+    return RepositoryList(code.repositories(principal))
 
 
 @dataclass
@@ -149,10 +152,10 @@ class Hits:
     results: str
 
 
-@endpoint("GET", "/api/code/search")
-def search_code(services: Services, principal: Principal, args: SearchCodeArguments) -> Hits:
+@endpoint("GET", "/api/code/search", uses=lambda s: (s.code_search,))
+def search_code(code_search: CodeSearch, principal: Principal, args: SearchCodeArguments) -> Hits:
     """What the search_code tool gives: each match in a block. Needs the code tool set."""
-    return Hits(as_reply(services.code_search.find(principal, args.query, args.scope, args.mode)))
+    return Hits(as_reply(code_search.find(principal, args.query, args.scope, args.mode)))
 
 
 class RepositoryArguments(Arguments):
@@ -168,10 +171,10 @@ class History:
     changes: list[FileChange]
 
 
-@endpoint("GET", "/api/code/history")
-def get_history(services: Services, principal: Principal, args: HistoryArguments) -> History:
+@endpoint("GET", "/api/code/history", uses=lambda s: (s.code,))
+def get_history(code: Repositories, principal: Principal, args: HistoryArguments) -> History:
     """A repository's changes, newest first."""
-    return History(services.code.history(principal, args.scope, args.limit))
+    return History(code.history(principal, args.scope, args.limit))
 
 
 @dataclass
@@ -179,10 +182,10 @@ class Digests:
     digests: dict[str, str]
 
 
-@endpoint("GET", "/api/code/files")
-def get_digests(services: Services, principal: Principal, args: RepositoryArguments) -> Digests:
+@endpoint("GET", "/api/code/files", uses=lambda s: (s.code,))
+def get_digests(code: Repositories, principal: Principal, args: RepositoryArguments) -> Digests:
     """The digest of each indexed file, by path. An indexer sends only what differs."""
-    return Digests(services.code.digests(principal, args.scope))
+    return Digests(code.digests(principal, args.scope))
 
 
 class UpdateFilesArguments(RepositoryArguments):
@@ -198,10 +201,10 @@ class Updated:
     removed: int
 
 
-@endpoint("POST", "/api/code/files")
-def update_files(services: Services, principal: Principal, args: UpdateFilesArguments) -> Updated:
+@endpoint("POST", "/api/code/files", uses=lambda s: (s.code,))
+def update_files(code: Repositories, principal: Principal, args: UpdateFilesArguments) -> Updated:
     """Store outlines. A path is only a label: the gateway opens no file."""
-    counts = services.code.update(principal, args.scope, args.files, args.removed)
+    counts = code.update(principal, args.scope, args.files, args.removed)
     return Updated(**{action.value: counts[action] for action in FileAction})
 
 
@@ -210,7 +213,7 @@ class Removed:
     removed: str
 
 
-@endpoint("DELETE", "/api/code")
-def remove_repository(services: Services, principal: Principal, args: RepositoryArguments) -> Removed:
+@endpoint("DELETE", "/api/code", uses=lambda s: (s.code,))
+def remove_repository(code: Repositories, principal: Principal, args: RepositoryArguments) -> Removed:
     """Drop a repository's index. The scope's memories stay."""
-    return Removed(services.code.remove(principal, args.scope))
+    return Removed(code.remove(principal, args.scope))

@@ -2,7 +2,7 @@
 
 from starlette.routing import BaseRoute
 
-from gateway.services import Services
+from gateway.app import Services
 from gateway.web.dashboard import activity, clients, editing, graph, inbox, memories, overview
 from gateway.web.dashboard.view import route
 from gateway.web.pages import static_files

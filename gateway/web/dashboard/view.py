@@ -10,11 +10,11 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 from starlette.routing import Route
 
+from gateway.app import Services
 from gateway.domain.errors import GatewayError, Invalid, NotFound, Stale
 from gateway.domain.principal import Principal
 from gateway.domain.records import LinkType, MemoryType
 from gateway.safety.invisible import strip_invisible
-from gateway.services import Services
 from gateway.web.dashboard import wording
 from gateway.web.gate import status_of
 from gateway.web.pages import page

@@ -216,3 +216,14 @@ def test_with_a_model_a_task_in_other_words_finds_the_dead_end(open_with, laptop
         services.search.load()
         assert services.sessions.start(laptop, "Move our tables over to Postgres").dead_ends
         assert not services.sessions.start(laptop, "Plan a week in Lisbon").dead_ends
+
+
+def test_a_refused_call_does_not_lose_what_the_session_read(call, principal):
+    client = principal()
+    call(client, "session_start", task="Tune the kettle")
+    for text in ("The heron build uses make.", "The heron tests need Docker."):
+        call(principal(), "remember", content=text)
+    assert len(call(client, "recall", query="heron").ids) == 2
+    assert call(client, "session_attempt", approach="Try it", outcome="rejected", session="nope").failed
+    ended = call(client, "session_end", outcome="success", lessons=["Run make first."])
+    assert "Used memories linked: 2." in ended.text
