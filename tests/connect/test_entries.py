@@ -2,7 +2,7 @@ import json
 import tomllib
 
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from gateway.connect import jsonc
 from gateway.connect.apps import APPS, HttpServer, Process, Syntax, snippet
@@ -11,7 +11,7 @@ from gateway.connect.entries import Unreadable, current_entry, with_entry
 FIRST = HttpServer("https://example.com/mcp/first")
 SECOND = HttpServer("https://example.com/mcp", {"Authorization": "Bearer second"})
 PROCESS = Process((r"C:\Users\Zoë\python.exe", "-m", "gateway", "stdio"), {"MEMORY_GATEWAY_HOME": "/a b"})
-PARSERS = {Syntax.JSON: json.loads, Syntax.TOML: tomllib.loads, Syntax.YAML: yaml.safe_load}
+PARSERS = {Syntax.JSON: json.loads, Syntax.TOML: tomllib.loads, Syntax.YAML: YAML(typ="safe").load}
 
 EXISTING = [
     (

@@ -4,7 +4,7 @@ import subprocess
 
 import httpx2
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from tests.support.deployment import DEPLOY, answers
 from tests.support.gateway import ROOT, Gateway
@@ -13,7 +13,7 @@ from tests.support.s3 import S3Server
 from tests.support.secrets import github_token
 
 FOLDER = DEPLOY / "prometheus"
-RULES = yaml.safe_load((FOLDER / "alerts.yml").read_text())["groups"][0]["rules"]
+RULES = YAML(typ="safe").load((FOLDER / "alerts.yml").read_text())["groups"][0]["rules"]
 
 
 def prometheus(start, folder, metrics_port):

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import yaml
+from ruamel import yaml
+from ruamel.yaml.error import YAMLError
 
 from gateway.domain.errors import Invalid
 from gateway.domain.limits import JSON_DEPTH, check_size
@@ -17,7 +18,6 @@ from gateway.transfer.fields import TOO_DEEP, Fields, Pairs, fold_key
 
 Value = str | list[str] | dict[str, str]
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _LARGEST = 128 * 1024
 _ALIASES = 100
 _OPENING = re.compile(r"\s*---[ \t]*\n")
@@ -99,7 +99,7 @@ class _Parser:
     def __init__(self, head: str, first_line: int) -> None:
         self._lines = _AFTER_BREAK.split(head)
         self._first_line = first_line
-        self._events: Iterator[Any] = yaml.parse(head, _LOADER)
+        self._events: Iterator[Any] = yaml.YAML(typ="base").parse(head)
         self._anchors: dict[str, Any] = {}
         self._aliases = 0
         self._quoted: set[int] = set()
@@ -108,7 +108,7 @@ class _Parser:
     def blocks(self) -> tuple[list[_Block], str]:
         try:
             keys, in_block_style = self._top_level()
-        except yaml.YAMLError as error:
+        except YAMLError as error:
             mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
             if "block mapping" in (getattr(error, "context", None) or ""):
                 mark = getattr(error, "problem_mark", mark)

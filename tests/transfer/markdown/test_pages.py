@@ -1,9 +1,9 @@
 from datetime import UTC, datetime
 
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from ruamel.yaml import YAML
 
 from gateway.domain.errors import Invalid
 from gateway.domain.records import MemoryType
@@ -111,7 +111,7 @@ def test_any_page_reads_back_from_its_file(content, title, tags, metadata):
     path = names.join(names.folder_for(written.scope), names.stem_for(title, content))
     text = write_page(written, path, Targets()).text
     assert read_note(path, text.encode()).page == written
-    assert yaml.load(text.split("\n---\n")[0], yaml.BaseLoader)["id"] == ID
+    assert YAML(typ="base").load(text.split("\n---\n")[0])["id"] == ID
 
 
 @pytest.mark.parametrize(
