@@ -1,6 +1,5 @@
 """`memory-gateway export`."""
 
-import os
 import sys
 from collections.abc import Iterable
 from enum import StrEnum
@@ -12,6 +11,7 @@ import typer
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say, warn
 from gateway.cli.progress import counted, progress
 from gateway.domain.errors import Invalid
+from gateway.system import files
 
 if TYPE_CHECKING:
     from gateway.transfer.bundle import Bundle
@@ -93,14 +93,6 @@ def _save(path: Path, lines: Iterable[bytes]) -> None:
                     raise Invalid(f"{path} is a database, and was not replaced. Name another file.")
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{os.getpid()}.partial")
-        try:
-            with partial.open("wb") as file:
-                file.writelines(lines)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        files.write(target, lines, mode=0o666)
     except OSError as error:
         raise Invalid(f"{path} cannot be written ({error.strerror}). Check the path and the disk.") from None

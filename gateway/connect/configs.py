@@ -1,23 +1,14 @@
 """A config file that belongs to a person: changed in one step, backed up, and kept in its own encoding."""
 
-import codecs
 import os
-import tempfile
 from itertools import count
 from pathlib import Path
 
 from gateway.domain.errors import Invalid, Unavailable
-from gateway.domain.text import decode
+from gateway.domain.text import decode, encode_like
+from gateway.system import files
 
 _LARGEST = 64 * 1024 * 1024
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 
 class ConfigFile:
@@ -27,7 +18,10 @@ class ConfigFile:
         self.text = decode(self._original or b"", str(path))
 
     def write(self, text: str) -> Path | None:
-        """Replace the text, and return the backup of the old file if there was one."""
+        """Replace the text, and return the backup of the old file if there was one.
+
+        Only the owner may read either, since they may hold a token.
+        """
         if self._read() != self._original:
             raise Unavailable(f"{self.path} changed while it was being edited. Run the command again.")
         # Replacing a link would cut the file off from the dotfiles that it points into.
@@ -35,7 +29,7 @@ class ConfigFile:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             backup = self._back_up(self._original) if self._original else None
-            _replace(target, self._encoded(text))
+            files.write(target, encode_like(self._original or b"", text))
         except OSError as error:
             raise Unavailable(
                 f"Cannot write {self.path}: {error.strerror}. Check its owner and mode, and the free space."
@@ -54,31 +48,9 @@ class ConfigFile:
                 f"Cannot read {self.path}: {error.strerror}. Check its owner and mode."
             ) from None
 
-    def _encoded(self, text: str) -> bytes:
-        original = self._original or b""
-        mark = next((mark for mark in _MARKS if original.startswith(mark)), b"")
-        encoding = _MARKS.get(mark, "utf-8")
-        if "\r\n".encode(encoding) in original:
-            text = text.replace("\n", "\r\n")
-        return mark + text.encode(encoding)
-
     def _back_up(self, data: bytes) -> Path:
         """Never over an earlier backup, which may be the only copy of the person's own version."""
         names = (f"{self.path.name}.bak{number or ''}" for number in count())
         backup = next(path for name in names if not os.path.lexists(path := self.path.with_name(name)))
-        _replace(backup, data)
+        files.write(backup, data)
         return backup
-
-
-def _replace(path: Path, data: bytes) -> None:
-    """Only the owner may read the result, since it may hold a token."""
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    draft = Path(name)
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(handle)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 from gateway.settings import Settings
+from gateway.system import files
 from gateway.system.home import Home
 
 
@@ -28,10 +29,8 @@ class Address:
         """Record this server's address. A tunnel's URL becomes the public one."""
         self.public_url = tunnel_url or self.public_url
         record = {"public_url": self.public_url, "local_url": self.local_url, "tunnel": bool(tunnel_url)}
-        draft = self._file.with_suffix(".new")
         with suppress(OSError):  # A full disk must not stop a server that can still answer reads.
-            draft.write_text(json.dumps(record), encoding="utf-8")
-            draft.replace(self._file)
+            files.write(self._file, json.dumps(record).encode())
 
     @property
     def resource(self) -> str:

@@ -5,13 +5,14 @@ from gateway.domain.errors import Invalid, Unavailable
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_keeps_its_encoding_and_line_ends(tmp_path, encoding, line_end):
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_file_keeps_its_encoding_and_line_ends(tmp_path, encoding, mark, line_end):
     path = tmp_path / "config"
-    path.write_bytes(f"é{line_end}".encode(encoding))
+    path.write_bytes(f"{mark}é{line_end}".encode(encoding))
     file = ConfigFile(path)
     file.write(file.text + "ü\n")
-    assert path.read_bytes() == f"é{line_end}ü{line_end}".encode(encoding)
+    assert path.read_bytes() == f"{mark}é{line_end}ü{line_end}".encode(encoding)
 
 
 def test_no_backup_replaces_an_earlier_one_and_only_the_owner_reads_any(tmp_path):

@@ -1,7 +1,6 @@
 """A vault on disk. Every write is atomic, stays inside it, and replaces only what it was meant to."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from gateway.domain.errors import Invalid
+from gateway.system.files import drafted
 from gateway.transfer.bundle import Problem
 from gateway.transfer.markdown import names
 from gateway.transfer.markdown.pages import digest
@@ -78,28 +78,23 @@ class NotesFolder:
 
     def create(self, path: str, data: bytes) -> None:
         target = self.place(path)
-        temporary = _temporary(target, data)
-        try:
-            os.link(temporary, target)  # Unlike a rename, this cannot replace a file.
-        except FileExistsError:
-            raise Overtaken from None
-        except OSError:  # FAT and some network drives have no hard links.
-            _rename(temporary, target)
-        finally:
-            temporary.unlink(missing_ok=True)
+        with drafted(target, data) as draft:
+            try:
+                os.link(draft, target)  # Unlike a rename, this cannot replace a file.
+            except FileExistsError:
+                raise Overtaken from None
+            except OSError:  # FAT and some network drives have no hard links.
+                _rename(draft, target)
 
     def replace(self, path: str, data: bytes, expected: str | None = None) -> None:
         """With `expected`, only if the file still has that digest."""
         target = self.place(path)
-        temporary = _temporary(target, data)
-        try:
+        with drafted(target, data) as draft:
             with suppress(OSError):
-                temporary.chmod(target.stat().st_mode)
+                draft.chmod(target.stat().st_mode)
             if expected and self.digest(path) != expected:
                 raise Overtaken
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+            draft.replace(target)
 
     def move(self, path: str, new_path: str, expected: str) -> None:
         if self.digest(path) != expected:
@@ -129,20 +124,6 @@ class NotesFolder:
 
 def is_markdown(path: str) -> bool:
     return path.lower().endswith((".md", ".markdown"))
-
-
-def _temporary(target: Path, data: bytes) -> Path:
-    """Its name starts with a dot, so no reader or watcher takes it for a memory."""
-    descriptor, name = tempfile.mkstemp(prefix=".", suffix=".tmp", dir=target.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-    except BaseException:
-        Path(name).unlink()
-        raise
-    return Path(name)
 
 
 def _rename(source: Path, target: Path) -> None:
