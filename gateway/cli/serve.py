@@ -36,6 +36,7 @@ def command(
     from gateway.cli import logs
     from gateway.web import server
     from gateway.web.metrics import metrics_listener
+    from gateway.web.site import site
 
     settings = current_settings(host=host, port=port, public_url=public_url, show_url=show_url)
     server.share_one_heap()
@@ -54,7 +55,7 @@ def command(
             from gateway.cli import tunnel as tunnels
 
             welcome = stack.enter_context(tunnels.tunnel(core, services.clients))
-        server.serve(services, listener, lambda: say(welcome))
+        server.serve(site(services), settings, listener, lambda: say(welcome))
 
 
 def _welcome(core: "Core", clients: "Clients") -> str:

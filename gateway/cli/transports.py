@@ -38,6 +38,6 @@ async def serve_locally(services: Services, caller: Callable[[], Principal], wor
 
         await server.handle_request(scope, replay, send)
 
-    in_process = httpx2.ASGITransport(Perimeter(endpoint, services.core))
+    in_process = httpx2.ASGITransport(Perimeter(endpoint, services.core.address, allowed_origins=()))
     async with server.run(), httpx2.AsyncClient(transport=in_process) as http:
         await Relay(http, "http://localhost", workspace).run()

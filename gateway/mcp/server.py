@@ -1,9 +1,10 @@
 """The MCP server, on the official SDK. It keeps no state: each request comes with its principal."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import mcp_types as types
@@ -19,8 +20,9 @@ from gateway.domain import limits
 from gateway.domain.errors import GatewayError, Unavailable
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.scopes import PROJECT
+from gateway.learning.briefings.builder import Briefings
 from gateway.mcp import resources
-from gateway.mcp.calls import UNEXPECTED, call_tool
+from gateway.mcp.calls import UNEXPECTED, ToolCaller, tool_caller
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.instructions import instructions
 from gateway.mcp.transport import Transport
@@ -46,7 +48,13 @@ PROMPTS = [_LOAD_CONTEXT]
 
 def transport(services: Services) -> Transport:
     """Enter its `run()` once, and pass `handle_request` an ASGI scope that holds `PRINCIPAL`."""
-    handlers = _Handlers(services)
+    handlers = _Handlers(
+        tools=tool_caller(services),
+        definitions={name: partial(tool.definition, services) for name, tool in TOOLS.items()},
+        resource_readers={uri: partial(one.read, services) for uri, one in resources.RESOURCES.items()},
+        briefings=services.briefings,
+        parse_scope=services.core.scope,
+    )
     server: Server[Any] = Server(
         "memory-gateway",
         version=__version__,
@@ -60,29 +68,35 @@ def transport(services: Services) -> Transport:
         on_list_prompts=handlers.list_prompts,
         on_get_prompt=handlers.get_prompt,
     )
-    server.middleware = [handlers.instruct]
+    server.middleware = [handlers.add_instructions]
     return Transport(server, stateless=True, json_response=True, max_request_body_size=limits.REQUEST_BYTES)
 
 
+@dataclass(frozen=True)
 class _Handlers:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    tools: ToolCaller
+    definitions: Mapping[str, Callable[[Principal], types.Tool]]
+    resource_readers: Mapping[str, Callable[[Principal], str]]
+    briefings: Briefings
+    parse_scope: Callable[[str], str]
 
-    async def instruct(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        """Instructions differ by client, and the SDK has no handler for them."""
+    async def add_instructions(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+        """Add the client's own instructions to the handshake: the SDK has no handler for them."""
         result = await call_next(ctx)
         if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
-            result["instructions"] = await self._run(ctx, lambda s, caller: instructions(s.briefings, caller))
+            result["instructions"] = await self._run(ctx, partial(instructions, self.briefings))
         return result
 
     async def list_tools(self, ctx: Context, params: object) -> types.ListToolsResult:
-        def definitions(services: Services, principal: Principal) -> list[types.Tool]:
-            return [tool.definition(services, principal) for tool in TOOLS.values() if tool.allows(principal)]
+        def allowed(principal: Principal) -> list[types.Tool]:
+            return [
+                self.definitions[name](principal) for name, tool in TOOLS.items() if tool.allows(principal)
+            ]
 
-        return types.ListToolsResult(tools=await self._run(ctx, definitions))
+        return types.ListToolsResult(tools=await self._run(ctx, allowed))
 
     async def call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await self._run(ctx, call_tool, params.name, params.arguments or {})
+        return await self._run(ctx, self.tools.call, params.name, params.arguments or {})
 
     async def list_resources(self, ctx: Context, params: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(
@@ -106,7 +120,7 @@ class _Handlers:
         resource = resources.RESOURCES.get(str(params.uri))
         if not resource or not policy.has_tool_set(_caller(ctx), resource.tool_set):
             raise MCPError(types.INVALID_PARAMS, "This client has no such resource. See resources/list.")
-        text = await self._run(ctx, resource.read)
+        text = await self._run(ctx, self.resource_readers[resource.uri])
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=resource.uri, text=text, mime_type="text/plain")]
         )
@@ -121,15 +135,15 @@ class _Handlers:
             raise MCPError(types.INVALID_PARAMS, "This client has no such prompt. See prompts/list.")
         given = params.arguments or {}
         scope, task = given.get("scope") or None, given.get("task") or None
-        text = await self._run(ctx, lambda s, caller: s.briefings.context(caller, scope, task).text)
+        text = await self._run(ctx, lambda caller: self.briefings.context(caller, scope, task).text)
         return types.GetPromptResult(
             messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))]
         )
 
     async def _run(self, ctx: Context, work: Callable[..., T], *arguments: object) -> T:
-        """Run `work(services, principal, *arguments)` off the event loop."""
+        """Run `work(principal, *arguments)` off the event loop."""
         try:
-            return await to_thread.run_sync(lambda: work(self._services, self._principal(ctx), *arguments))
+            return await to_thread.run_sync(lambda: work(self._principal(ctx), *arguments))
         except GatewayError as error:
             code = types.INTERNAL_ERROR if isinstance(error, Unavailable) else types.INVALID_PARAMS
             raise MCPError(code, str(error)) from None
@@ -142,7 +156,7 @@ class _Handlers:
         principal = _caller(ctx)
         if isinstance(project := (ctx.meta or {}).get(PROJECT), str):
             with suppress(GatewayError):  # It is only a hint.
-                scope = self._services.core.scope(project)
+                scope = self.parse_scope(project)
                 policy.require_scope(principal, scope)
                 return replace(principal, project=scope)
         return principal

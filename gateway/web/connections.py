@@ -1,5 +1,4 @@
-"""What a connection may hold before any route sees it. uvicorn alone would keep any number of them, wait for
-ever for a request's headers, and store any amount of those."""
+"""Limits the number of connections, and the size of their headers and the wait for them. uvicorn does not."""
 
 import asyncio
 import sys
@@ -35,37 +34,37 @@ def room_for_connections() -> int:
     return min(CONNECTIONS, soft // 2)
 
 
-def guarded(room: int) -> type[HttpToolsProtocol]:
+def limited_protocol(room: int) -> type[HttpToolsProtocol]:
     """The protocol for one server, which keeps at most `room` connections."""
 
-    class Guarded(_Connection):
-        crowd = _Crowd(room)
+    class Limited(_Connection):
+        pool = _ConnectionPool(room)
 
-    return Guarded
+    return Limited
 
 
-class _Crowd:
-    """A newcomer takes the place of whoever has kept us waiting longest. Turning newcomers away instead
+class _ConnectionPool:
+    """When full, drops the connection that has been idle longest. Refusing new ones instead
     would let a stranger lock everybody out with connections that say nothing."""
 
     def __init__(self, room: int) -> None:
         self._room = room
         self._by_last_request: dict[_Connection, None] = {}
 
-    def note(self, connection: "_Connection") -> None:
-        self.leave(connection)
+    def touch(self, connection: "_Connection") -> None:
+        self.remove(connection)
         self._by_last_request[connection] = None
         if len(self._by_last_request) > self._room:
             oldest = next((one for one in self._by_last_request if not one.is_being_served), connection)
-            self.leave(oldest)
+            self.remove(oldest)
             oldest.transport.abort()
 
-    def leave(self, connection: "_Connection") -> None:
+    def remove(self, connection: "_Connection") -> None:
         self._by_last_request.pop(connection, None)
 
 
 class _Connection(HttpToolsProtocol):
-    crowd: _Crowd
+    pool: _ConnectionPool
     _deadline: asyncio.TimerHandle | None = None
     _unparsed = 0
     """Bytes since the last complete headers or part of a body. Trailers count too."""
@@ -79,11 +78,11 @@ class _Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._expect_headers()
-        self.crowd.note(self)
+        self.pool.touch(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_waiting()
-        self.crowd.leave(self)
+        self.pool.remove(self)
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -114,7 +113,7 @@ class _Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._unparsed = 0
         self._stop_waiting()
-        self.crowd.note(self)
+        self.pool.touch(self)
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:

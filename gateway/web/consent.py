@@ -6,16 +6,16 @@ from urllib.parse import urlencode, urlsplit
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
 
 from gateway.accounts.oauth.grants import Choice
 from gateway.accounts.oauth.redirects import is_loopback
-from gateway.accounts.oauth.server import Faulty, Question
-from gateway.app import Services
+from gateway.accounts.oauth.server import Faulty, OAuth, Question
 from gateway.domain.errors import GatewayError, Invalid
 from gateway.domain.principal import Brief, Grant
 from gateway.web.gate import status_of
-from gateway.web.pages import page
-from gateway.web.signin import Endpoint, Visit, ask_to_sign_in, here, notice, redirect, signed_in
+from gateway.web.pages import page, redirect
+from gateway.web.sessions import SessionGate, Visit, ask_to_sign_in, here, notice
 
 _REFUSED = "This app cannot connect"
 # A browser holds every redirect that follows a form to `form-action`, and an application's callback may
@@ -24,7 +24,7 @@ _ONWARD = ("*", "cursor:", "vscode:", "vscode-insiders:")
 
 
 @dataclass(frozen=True)
-class _Entries:
+class _ConsentForm:
     """The form as it was filled in."""
 
     name: str
@@ -33,7 +33,7 @@ class _Entries:
     review: bool = False
 
     @classmethod
-    def read(cls, form: FormData) -> "_Entries":
+    def read(cls, form: FormData) -> "_ConsentForm":
         scopes = (scope.strip() for entry in form.getlist("scopes") for scope in str(entry).split(","))
         return cls(
             name=str(form.get("name", "")),
@@ -47,35 +47,40 @@ class _Entries:
         return Choice(self.name, grant)
 
 
-def endpoint(services: Services) -> Endpoint:
-    def stranger(request: Request) -> Response:
+@dataclass(frozen=True)
+class ConsentPage:
+    gate: SessionGate
+    oauth: OAuth
+
+    def routes(self) -> list[BaseRoute]:
+        endpoint = self.gate.signed_in(self._consent, anonymous=self._anonymous)
+        return [Route("/oauth/authorize", endpoint, methods=["GET", "POST"])]
+
+    def _anonymous(self, request: Request) -> Response:
         try:
-            services.oauth.check(_query(request))
+            self.oauth.check(_query(request))
         except GatewayError as error:
             return notice(_REFUSED, error)
         return ask_to_sign_in(request)
 
-    def person(visit: Visit) -> Response:
+    def _consent(self, visit: Visit) -> Response:
         try:
-            question = services.oauth.ask(visit.principal, _query(visit.request))
+            question = self.oauth.ask(visit.principal, _query(visit.request))
             if visit.request.method == "POST":
-                return _decide(services, visit, question)
-            return _page(visit, question, _Entries(question.name))
+                return self._decide(visit, question)
+            return _page(visit, question, _ConsentForm(question.name))
         except Faulty as error:
             return redirect(error.location) if error.trusted else _fault_page(error)
         except GatewayError as error:
             return notice(_REFUSED, error)
 
-    return signed_in(services, person, stranger)
-
-
-def _decide(services: Services, visit: Visit, question: Question) -> Response:
-    entries = _Entries.read(visit.form)
-    choice = entries.choice(question.brief) if visit.form.get("decision") == "allow" else None
-    try:
-        return redirect(services.oauth.answer(visit.principal, _query(visit.request), choice))
-    except Invalid as error:
-        return _page(visit, question, entries, error)
+    def _decide(self, visit: Visit, question: Question) -> Response:
+        entries = _ConsentForm.read(visit.form)
+        choice = entries.choice(question.brief) if visit.form.get("decision") == "allow" else None
+        try:
+            return redirect(self.oauth.answer(visit.principal, _query(visit.request), choice))
+        except Invalid as error:
+            return _page(visit, question, entries, error)
 
 
 def _fault_page(error: Faulty) -> Response:
@@ -85,7 +90,7 @@ def _fault_page(error: Faulty) -> Response:
     return page("notice.html", context, status=400)
 
 
-def _page(visit: Visit, question: Question, entries: _Entries, error: Invalid | None = None) -> Response:
+def _page(visit: Visit, question: Question, entries: _ConsentForm, error: Invalid | None = None) -> Response:
     target = urlsplit(question.redirect_uri)
     context = {
         "question": question,

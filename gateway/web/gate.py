@@ -1,5 +1,6 @@
 """The one place where a request's token becomes a principal. A peer's address grants nothing."""
 
+from dataclasses import dataclass
 from functools import partial
 
 from anyio import to_thread
@@ -7,40 +8,53 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from gateway.accounts.authentication import TokenUse
-from gateway.app import Services
+from gateway.accounts.authentication import Authenticator, TokenUse
 from gateway.db.database import Engine
 from gateway.domain.errors import Denied, NotFound, Stale, Throttled, Unavailable
 from gateway.domain.principal import Principal
-from gateway.web.lanes import Lane
+from gateway.runtime.address import Address
+from gateway.web.threads import ThreadLimit
 
 _STATUSES = {Denied: 403, NotFound: 404, Stale: 409, Throttled: 429, Unavailable: 503}
-_UNKNOWN_TOKENS = Lane(2)
+_UNKNOWN_TOKENS = ThreadLimit(2)
 
 
-async def bearer(services: Services, request: Request, door: TokenUse = TokenUse.OTHER) -> Principal:
-    """The holder of the Authorization header's token. Otherwise 401, which tells a client how to sign in."""
-    scheme, _, token = request.headers.get("authorization", "").strip().partition(" ")
-    token = token.strip() if scheme.lower() == "bearer" else ""
-    if token and (principal := await _admit(services, request, token, door)):
-        return principal
-    challenge = ['error="invalid_token"'] if token else []
-    if door is TokenUse.MCP and "oauth" in services.core.settings.auth_modes:
-        metadata = f"{services.core.address.public_url}/.well-known/oauth-protected-resource/mcp"
-        challenge += [f'resource_metadata="{metadata}"', 'scope="memory"']
-    raise HTTPException(
-        401,
-        "This needs a valid bearer token. Make one with `memory-gateway client add`"
-        + (", or sign in." if door is TokenUse.MCP else "."),
-        {"WWW-Authenticate": "Bearer " + (", ".join(challenge) or 'realm="memory-gateway"')},
-    )
+@dataclass(frozen=True)
+class TokenGate:
+    authenticator: Authenticator
+    address: Address
+    offers_oauth: bool
+    engine: Engine
 
+    async def bearer(self, request: Request, use: TokenUse = TokenUse.OTHER) -> Principal:
+        """Authenticate the Authorization header, or raise a 401 that tells a client how to sign in."""
+        scheme, _, token = request.headers.get("authorization", "").strip().partition(" ")
+        token = token.strip() if scheme.lower() == "bearer" else ""
+        if token and (principal := await self._authenticate(request, token, use)):
+            return principal
+        challenge = ['error="invalid_token"'] if token else []
+        if use is TokenUse.MCP and self.offers_oauth:
+            metadata = f"{self.address.public_url}/.well-known/oauth-protected-resource/mcp"
+            challenge += [f'resource_metadata="{metadata}"', 'scope="memory"']
+        raise HTTPException(
+            401,
+            "This needs a valid bearer token. Make one with `memory-gateway client add`"
+            + (", or sign in." if use is TokenUse.MCP else "."),
+            {"WWW-Authenticate": "Bearer " + (", ".join(challenge) or 'realm="memory-gateway"')},
+        )
 
-async def secret_url(services: Services, request: Request) -> Principal:
-    """The holder of the path's token. Otherwise 404: a 401 would send the client into OAuth."""
-    if principal := await _admit(services, request, request.path_params["token"], TokenUse.SECRET_URL):
-        return principal
-    raise HTTPException(404)
+    async def secret_url(self, request: Request) -> Principal:
+        """Authenticate the path's token, or raise a 404: a 401 would send the client into OAuth."""
+        if principal := await self._authenticate(request, request.path_params["token"], TokenUse.SECRET_URL):
+            return principal
+        raise HTTPException(404)
+
+    async def _authenticate(self, request: Request, token: str, use: TokenUse) -> Principal | None:
+        authenticate = partial(self.authenticator.authenticate, token, peer(request), use)
+        if not self.authenticator.is_known(token):
+            return await _UNKNOWN_TOKENS.run(authenticate)
+        # On SQLite it is one row, which no writer holds up, and costs less than the trip to a thread.
+        return authenticate() if self.engine is Engine.SQLITE else await to_thread.run_sync(authenticate)
 
 
 def peer(request: Request) -> str:
@@ -53,7 +67,7 @@ def status_of(error: Exception) -> int:
 
 
 async def failure(request: Request, error: Exception) -> Response:
-    """The body is also a JSON-RPC error, so that an MCP client can show its message."""
+    """Answer a failed request. The body is also a JSON-RPC error, which an MCP client can show."""
     status = status_of(error)
     headers = {"Retry-After": str(error.retry_after)} if isinstance(error, Throttled) else None
     if not request.url.path.startswith("/mcp"):
@@ -61,11 +75,3 @@ async def failure(request: Request, error: Exception) -> Response:
     return JSONResponse(
         {"jsonrpc": "2.0", "id": None, "error": {"code": status, "message": str(error)}}, status, headers
     )
-
-
-async def _admit(services: Services, request: Request, token: str, door: TokenUse) -> Principal | None:
-    admit = partial(services.authenticator.authenticate, token, peer(request), door)
-    if not services.authenticator.is_known(token):
-        return await _UNKNOWN_TOKENS.run(admit)
-    # On SQLite it is one row, which no writer holds up, and costs less than the trip to a thread.
-    return admit() if services.core.db.engine is Engine.SQLITE else await to_thread.run_sync(admit)

@@ -13,12 +13,11 @@ from starlette.routing import BaseRoute, Route
 
 from gateway.accounts.oauth.protocol import Answer
 from gateway.accounts.oauth.registration import BadRedirect
-from gateway.app import Services
+from gateway.accounts.oauth.server import OAuth
 from gateway.domain.errors import GatewayError, Invalid, Throttled
-from gateway.web import consent
 from gateway.web.gate import peer, status_of
-from gateway.web.lanes import Lane
-from gateway.web.signin import Endpoint
+from gateway.web.sessions import Endpoint
+from gateway.web.threads import ThreadLimit
 
 _NO_STORE = {"Cache-Control": "no-store"}
 # No cookie counts at these endpoints, so an application in any web page may call them.
@@ -27,41 +26,38 @@ _ANY_ORIGIN = Middleware(
 )
 
 
-def routes(services: Services) -> list[BaseRoute]:
-    if "oauth" not in services.core.settings.auth_modes:
-        return []
+def routes(oauth: OAuth) -> list[BaseRoute]:
     documents = {
-        "oauth-protected-resource": _document(lambda: services.oauth.resource_metadata()),
-        "oauth-authorization-server": _document(lambda: services.oauth.server_metadata()),
+        "oauth-protected-resource": _document(oauth.resource_metadata),
+        "oauth-authorization-server": _document(oauth.server_metadata),
     }
 
     def register(request: Request, body: str) -> Answer:
         try:
-            return Answer(201, services.oauth.applications.register(_json(body), peer(request)))
+            return Answer(201, oauth.applications.register(_json(body), peer(request)))
         except Invalid as error:
             code = "invalid_redirect_uri" if isinstance(error, BadRedirect) else "invalid_client_metadata"
             return Answer(400, {"error": code, "error_description": str(error)})
 
     def token(request: Request, body: str) -> Answer:
-        return services.oauth.token(body, request.headers.get("authorization"))
+        return oauth.token(body, request.headers.get("authorization"))
 
     def revoke(request: Request, body: str) -> Answer:
-        return services.oauth.revoke(body, request.headers.get("authorization"))
+        return oauth.revoke(body, request.headers.get("authorization"))
 
     return [
         *(
-            _open(f"/.well-known/{name}{suffix}", "GET", endpoint)
+            _cors_route(f"/.well-known/{name}{suffix}", "GET", endpoint)
             for name, endpoint in documents.items()
             for suffix in ("", "/mcp", "/mcp/")
         ),
-        _open("/oauth/register", "POST", _posted(register, Lane(2))),
-        _open("/oauth/token", "POST", _posted(token, Lane(8))),
-        _open("/oauth/revoke", "POST", _posted(revoke, Lane(2))),
-        Route("/oauth/authorize", consent.endpoint(services), methods=["GET", "POST"]),
+        _cors_route("/oauth/register", "POST", _post_endpoint(register, ThreadLimit(2))),
+        _cors_route("/oauth/token", "POST", _post_endpoint(token, ThreadLimit(8))),
+        _cors_route("/oauth/revoke", "POST", _post_endpoint(revoke, ThreadLimit(2))),
     ]
 
 
-def _open(path: str, method: str, endpoint: Endpoint) -> Route:
+def _cors_route(path: str, method: str, endpoint: Endpoint) -> Route:
     async def answer(request: Request) -> Response:
         return Response(status_code=204) if request.method == "OPTIONS" else await endpoint(request)
 
@@ -75,11 +71,11 @@ def _document(metadata: Callable[[], dict[str, Any]]) -> Endpoint:
     return endpoint
 
 
-def _posted(handler: Callable[[Request, str], Answer], lane: Lane) -> Endpoint:
+def _post_endpoint(handler: Callable[[Request, str], Answer], threads: ThreadLimit) -> Endpoint:
     async def endpoint(request: Request) -> Response:
         body = (await request.body()).decode("utf-8-sig", errors="replace")
         try:
-            answer = await lane.run(handler, request, body)
+            answer = await threads.run(handler, request, body)
         except GatewayError as error:
             code = "invalid_request" if isinstance(error, Invalid) else "temporarily_unavailable"
             headers = {"Retry-After": str(error.retry_after)} if isinstance(error, Throttled) else {}

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
@@ -49,6 +49,10 @@ def page(
     policy = " ".join([_POLICY, *form_action])
     html = templates.get_template(template).render(context)
     return HTMLResponse(html, status, headers={"Content-Security-Policy": policy, **PRIVATE})
+
+
+def redirect(url: str) -> Response:
+    return RedirectResponse(url, 303, headers=PRIVATE)
 
 
 def static_files() -> Mount:

@@ -1,6 +1,7 @@
-"""What every request must pass before any route sees it: its Host, its Origin and the limits on its body."""
+"""Middleware that checks every request's Host and Origin, and limits its body."""
 
 import re
+from collections.abc import Sequence
 from itertools import accumulate
 
 import anyio
@@ -11,7 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gateway.domain import limits
-from gateway.runtime.core import Core
+from gateway.runtime.address import Address
 
 BODY_SECONDS = 30
 STRANGERS_BYTES = 16 * 1024
@@ -28,9 +29,10 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 class Perimeter:
-    def __init__(self, app: ASGIApp, core: Core) -> None:
+    def __init__(self, app: ASGIApp, address: Address, allowed_origins: Sequence[str]) -> None:
         self._app = app
-        self._core = core
+        self._address = address
+        self._allowed_origins = allowed_origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -46,7 +48,7 @@ class Perimeter:
             await PlainTextResponse("The request was cut off.", 400)(scope, receive, send)
 
     def _refusal(self, path: str, headers: Headers) -> PlainTextResponse | None:
-        address = self._core.address
+        address = self._address
         scheme = address.public_url.partition("://")[0]
         host = headers.get("host", "").lower()
         if not address.is_public(f"{scheme}://{host}") and not re.fullmatch(_LOOPBACK, host):
@@ -54,14 +56,14 @@ class Perimeter:
                 "This gateway does not serve that host name. Set its PUBLIC_URL to it.", 421
             )
         origin = headers.get("origin", address.public_url).lower()
-        known = address.is_public(origin) or origin in self._core.settings.allowed_origins
+        known = address.is_public(origin) or origin in self._allowed_origins
         if not (known or re.fullmatch(LOOPBACK_ORIGIN, origin) or path.startswith(_ANY_ORIGIN)):
             return PlainTextResponse("That origin may not call this gateway. Add it to ALLOWED_ORIGINS.", 403)
         return None
 
 
 def _limited(receive: Receive, path: str, headers: Headers) -> Receive:
-    """The body comes whole and checked, and only once a route asks, which most do after the credential."""
+    """Read and check the whole body, but only when a route asks for it, which most do after authenticating."""
     delivered = False
 
     async def limited() -> Message:

@@ -10,12 +10,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
+from starlette.types import ASGIApp
 
-from gateway.app import Services
 from gateway.domain.errors import Unavailable
 from gateway.settings import Settings
-from gateway.web.connections import guarded, room_for_connections
-from gateway.web.site import site
+from gateway.web.connections import limited_protocol, room_for_connections
 
 # Longer than a proxy keeps an idle connection, so that it never reuses one that we are closing.
 _IDLE_SECONDS = 125
@@ -24,7 +23,7 @@ _M_ARENA_MAX = -8
 
 
 def share_one_heap() -> None:
-    """glibc gives each thread a heap of its own, and none gives memory back. Call it before any starts."""
+    """Stop glibc from giving each thread a heap that never shrinks. Call it before any thread starts."""
     if sys.platform == "linux":
         with suppress(AttributeError):  # musl has no such heaps.
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
@@ -50,17 +49,17 @@ def listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def serve(services: Services, listener: socket.socket, started: Callable[[], None]) -> None:
+def serve(site: ASGIApp, settings: Settings, listener: socket.socket, started: Callable[[], None]) -> None:
     """Answer until SIGTERM or Ctrl-C, then finish the requests under way and raise that signal again."""
     config = uvicorn.Config(
-        site(services),
-        http=guarded(room_for_connections()),
+        site,
+        http=limited_protocol(room_for_connections()),
         ws="none",
         lifespan="on",
         log_config=None,
         access_log=False,  # It would print secret URLs.
         server_header=False,
-        forwarded_allow_ips=list(services.core.settings.trusted_proxies),
+        forwarded_allow_ips=list(settings.trusted_proxies),
         timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )

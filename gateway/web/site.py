@@ -1,38 +1,41 @@
-"""Every route, as one ASGI application."""
+"""Builds the ASGI application, and hands each group of routes the services that it uses."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import BaseRoute, Route
+from starlette.routing import BaseRoute
 
 from gateway.app import Services
-from gateway.db import meta
-from gateway.domain.errors import GatewayError, Unavailable
+from gateway.domain.errors import GatewayError
 from gateway.mcp.server import transport
-from gateway.replication.health import replica_health
-from gateway.web import api, dashboard, endpoint, gate, oauth, signin, vault
+from gateway.mcp.transport import Transport
+from gateway.web import dashboard, endpoint, oauth
+from gateway.web.api import RestApi
+from gateway.web.api.endpoints import ENDPOINTS
+from gateway.web.consent import ConsentPage
+from gateway.web.gate import TokenGate, failure
 from gateway.web.perimeter import Perimeter
+from gateway.web.probes import Probes
+from gateway.web.sessions import SessionGate
+from gateway.web.signin import SignInPages
+from gateway.web.vault import VaultApi
 
 
 def site(services: Services) -> Starlette:
-    mcp = transport(services)
+    core, mcp = services.core, transport(services)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         async with mcp.run():
             yield
 
-    routes = [*endpoint.routes(services, mcp), *_probes(services)]
-    for part in (oauth, signin, vault, api, dashboard):
-        routes += part.routes(services)
     app = Starlette(
-        routes=routes,
-        middleware=[Middleware(Perimeter, services.core)],
-        exception_handlers={GatewayError: gate.failure},
+        routes=[*_program_routes(services, mcp), *_browser_routes(services)],
+        middleware=[Middleware(Perimeter, core.address, core.settings.allowed_origins)],
+        exception_handlers={GatewayError: failure},
         lifespan=lifespan,
     )
     # A redirect would be built from the request, and behind a proxy name the wrong scheme.
@@ -40,20 +43,23 @@ def site(services: Services) -> Starlette:
     return app
 
 
-def _probes(services: Services) -> list[BaseRoute]:
-    async def health(request: Request) -> Response:
-        return JSONResponse({"status": "ok"})
+def _program_routes(s: Services, mcp: Transport) -> list[BaseRoute]:
+    core, offers_oauth = s.core, "oauth" in s.core.settings.auth_modes
+    gate = TokenGate(s.authenticator, core.address, offers_oauth, core.db.engine)
+    answers = {one: partial(one.answer, s) for one in ENDPOINTS}
+    return [
+        *endpoint.routes(gate, mcp, core.settings.allowed_origins),
+        *Probes(core.db, s.search, core.settings, core.clock).routes(),
+        *(oauth.routes(s.oauth) if offers_oauth else []),
+        *VaultApi(gate, s.vault, lambda: core.unreplicated).routes(),
+        *RestApi(gate, answers, core.address, lambda: core.unreplicated).routes(),
+    ]
 
-    def ready(request: Request) -> Response:
-        core = services.core
-        report = {"status": "ready", "search": services.search.state}
-        try:
-            with core.db.read() as tx:
-                meta.store_id(tx)
-        except Unavailable:
-            return JSONResponse(report | {"status": "unavailable", "store": "unreachable"}, 503)
-        if replica := replica_health(core.settings, core.clock):
-            report["replica"] = replica.state
-        return JSONResponse(report)
 
-    return [Route("/health", health), Route("/ready", ready)]
+def _browser_routes(s: Services) -> list[BaseRoute]:
+    gate = SessionGate(s.signin, s.core.address)
+    return [
+        *SignInPages(gate, s.signin).routes(),
+        *(ConsentPage(gate, s.oauth).routes() if "oauth" in s.core.settings.auth_modes else []),
+        *dashboard.routes(s),
+    ]

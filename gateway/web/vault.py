@@ -1,5 +1,7 @@
 """The calls that `vault sync --url` makes. Each is a method of `VaultView`, with its arguments as JSON."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Self
 
@@ -10,11 +12,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from gateway.app import Services
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.vault.protocol import PageEdit, Relink
-from gateway.web.gate import bearer
+from gateway.vault.server import Vault
+from gateway.web.gate import TokenGate
 
 
 class _Arguments(BaseModel):
@@ -56,26 +58,32 @@ _CALLS: dict[str, type[_Arguments]] = {
 }
 
 
-def routes(services: Services) -> list[BaseRoute]:
-    def route(name: str) -> Route:
+@dataclass(frozen=True)
+class VaultApi:
+    gate: TokenGate
+    vault: Vault
+    unreplicated: Callable[[], str | None]
+
+    def routes(self) -> list[BaseRoute]:
+        return [self._route(name) for name in _CALLS]
+
+    def _route(self, name: str) -> Route:
         async def answer(request: Request) -> Response:
-            principal = await bearer(services, request)
-            reply = await to_thread.run_sync(_call, services, principal, name, await request.body())
+            principal = await self.gate.bearer(request)
+            reply = await to_thread.run_sync(self._call, principal, name, await request.body())
             return Response(reply, media_type="application/json", headers={"Cache-Control": "no-store"})
 
         return Route(f"/api/vault/{name}", answer, methods=["POST"])
 
-    return [route(name) for name in _CALLS]
-
-
-def _call(services: Services, principal: Principal, name: str, body: bytes) -> bytes:
-    view = services.vault.of(principal)
-    try:
-        arguments = _CALLS[name].model_validate_json(body or b"{}")
-    except ValidationError as error:
-        # The error's own words would repeat the input.
-        raise Invalid(
-            f"That is not a valid {name} call ({error.errors()[0]['type']}). Use the gateway's release on this device."
-        ) from None
-    result = getattr(view, name)(**dict(arguments))
-    return to_json({"result": result, "warning": services.core.unreplicated})
+    def _call(self, principal: Principal, name: str, body: bytes) -> bytes:
+        view = self.vault.of(principal)
+        try:
+            arguments = _CALLS[name].model_validate_json(body or b"{}")
+        except ValidationError as error:
+            # The error's own words would repeat the input.
+            raise Invalid(
+                f"That is not a valid {name} call ({error.errors()[0]['type']})."
+                " Use the gateway's release on this device."
+            ) from None
+        result = getattr(view, name)(**dict(arguments))
+        return to_json({"result": result, "warning": self.unreplicated()})

@@ -1,55 +1,68 @@
 """REST: the same services as the tools, for scripts, editors and the indexer on another device."""
 
 import json
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
 from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from gateway.app import Services
 from gateway.domain.errors import Invalid
+from gateway.domain.principal import Principal
 from gateway.domain.text import decode
-from gateway.web.api.endpoints import ENDPOINTS
+from gateway.runtime.address import Address
+from gateway.web.api.endpoints import Endpoint
 from gateway.web.api.openapi import document, forms
-from gateway.web.gate import bearer
+from gateway.web.gate import TokenGate
 from gateway.web.pages import PRIVATE, page
 
+Answer = Callable[[Principal, Mapping[str, object]], dict[str, Any]]
+"""An endpoint's `answer`, bound to the services that it uses."""
 
-def routes(services: Services) -> list[BaseRoute]:
-    def openapi(request: Request) -> Response:
-        return JSONResponse(document(services.core.address.public_url))
 
-    def docs(request: Request) -> Response:
+@dataclass(frozen=True)
+class RestApi:
+    gate: TokenGate
+    answers: Mapping[Endpoint, Answer]
+    address: Address
+    unreplicated: Callable[[], str | None]
+
+    def routes(self) -> list[BaseRoute]:
+        paths = dict.fromkeys(endpoint.path for endpoint in self.answers)
+        return [
+            Route("/api/openapi.json", self._openapi),
+            *(Route(path, self._docs) for path in ("/api/docs", "/api", "/api/")),
+            *map(self._route, paths),
+        ]
+
+    def _openapi(self, request: Request) -> Response:
+        return JSONResponse(document(self.address.public_url))
+
+    def _docs(self, request: Request) -> Response:
         return page("api.html", {"forms": forms()})
 
-    paths = dict.fromkeys(endpoint.path for endpoint in ENDPOINTS)
-    return [
-        Route("/api/openapi.json", openapi),
-        *(Route(path, docs) for path in ("/api/docs", "/api", "/api/")),
-        *(_route(services, path) for path in paths),
-    ]
+    def _route(self, path: str) -> Route:
+        by_method = {endpoint.method: endpoint for endpoint in self.answers if endpoint.path == path}
 
+        async def respond(request: Request) -> Response:
+            principal = await self.gate.bearer(request)
+            endpoint = by_method["GET" if request.method == "HEAD" else request.method]
+            body = await request.body() if endpoint.has_body else None
 
-def _route(services: Services, path: str) -> Route:
-    by_method = {endpoint.method: endpoint for endpoint in ENDPOINTS if endpoint.path == path}
+            def run() -> Response:
+                given = request.query_params if body is None else _object(body)
+                answer = self.answers[endpoint](principal, given)
+                if endpoint.method != "GET" and (warning := self.unreplicated()):
+                    answer["warning"] = warning
+                return JSONResponse(answer, headers=PRIVATE)
 
-    async def respond(request: Request) -> Response:
-        principal = await bearer(services, request)
-        endpoint = by_method["GET" if request.method == "HEAD" else request.method]
-        body = await request.body() if endpoint.has_body else None
+            return await to_thread.run_sync(run)
 
-        def run() -> Response:
-            given = request.query_params if body is None else _object(body)
-            answer = endpoint.answer(services, principal, given)
-            if endpoint.method != "GET" and (warning := services.core.unreplicated):
-                answer["warning"] = warning
-            return JSONResponse(answer, headers=PRIVATE)
-
-        return await to_thread.run_sync(run)
-
-    return Route(path, respond, methods=list(by_method))
+        return Route(path, respond, methods=list(by_method))
 
 
 def _object(body: bytes) -> dict[str, object]:

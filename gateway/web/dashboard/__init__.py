@@ -1,14 +1,34 @@
-"""The dashboard: server-rendered pages, all behind sign-in."""
+"""The dashboard's route table, which hands each group of pages the services that it uses."""
 
 from starlette.routing import BaseRoute
 
 from gateway.app import Services
-from gateway.web.dashboard import activity, clients, editing, graph, inbox, memories, overview
-from gateway.web.dashboard.view import route
+from gateway.web.dashboard.activity import ActivityPages
+from gateway.web.dashboard.clients import ClientLookup, ClientPages
+from gateway.web.dashboard.editing import EditingPages
+from gateway.web.dashboard.graph import GraphPages
+from gateway.web.dashboard.inbox import InboxPages
+from gateway.web.dashboard.memories import MemoryPages
+from gateway.web.dashboard.overview import OverviewPage
+from gateway.web.dashboard.view import Layout, route
 from gateway.web.pages import static_files
+from gateway.web.sessions import SessionGate
 
 
-def routes(services: Services) -> list[BaseRoute]:
-    # Editing comes before memories, or /memories/new would be read as an id.
-    parts = (overview, editing, memories, graph, inbox, clients, activity)
-    return [static_files(), *(route(services, *one) for part in parts for one in part.ROUTES)]
+def routes(s: Services) -> list[BaseRoute]:
+    """Every page is behind sign-in."""
+    core = s.core
+    gate = SessionGate(s.signin, core.address)
+    layout = Layout(core.clock, s.browsing, s.conflicts, lambda: core.unreplicated)
+    lookup = ClientLookup(s.clients, s.authenticator)
+    pages = [
+        *OverviewPage(s.browsing, s.reader, lookup, s.guides, s.sessions, core.settings).routes(),
+        # Editing comes before memories, or /memories/new would be read as an id.
+        *EditingPages(s.memories, s.reader, s.curation, s.links).routes(),
+        *MemoryPages(s.reader, s.browsing, s.links, s.activity, s.clients).routes(),
+        *GraphPages(s.graph, s.reader, s.links).routes(),
+        *InboxPages(s.curation, s.browsing, s.conflicts, s.suggestions).routes(),
+        *ClientPages(s.clients, lookup, s.activity, core.settings, core.address).routes(),
+        *ActivityPages(s.activity, s.undo, s.clients, lookup, core.settings).routes(),
+    ]
+    return [static_files(), *(route(gate, layout, *page) for page in pages)]

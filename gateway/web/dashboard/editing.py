@@ -8,10 +8,13 @@ from starlette.responses import Response
 
 from gateway.domain.errors import GatewayError, Invalid, Stale
 from gateway.domain.records import GLOBAL, Draft, LinkType, Memory, MemoryType, Scalar, Status
-from gateway.memories.editing import Edit, Written
+from gateway.memories.curation import Curation
+from gateway.memories.editing import Edit, Memories, Written
+from gateway.memories.links import Links
+from gateway.memories.reader import Reader
 from gateway.web.dashboard.differences import compare
-from gateway.web.dashboard.memories import exact
-from gateway.web.dashboard.view import View, choice
+from gateway.web.dashboard.memories import exact_version
+from gateway.web.dashboard.view import Routes, View, choice
 from gateway.web.gate import status_of
 
 
@@ -58,74 +61,83 @@ class MemoryForm:
         )
 
 
-def new(view: View) -> Response:
-    return _editor(view, MemoryForm(scope=view.asked("scope") or GLOBAL), None)
+@dataclass(frozen=True)
+class EditingPages:
+    memories: Memories
+    reader: Reader
+    curation: Curation
+    links: Links
 
+    def routes(self) -> Routes:
+        return [
+            ("GET", "/memories/new", self.new),
+            ("POST", "/memories/new", self.add),
+            ("GET", "/memories/{id}/edit", self.edit),
+            ("POST", "/memories/{id}/edit", self.save),
+            ("POST", "/memories/{id}/pin", self.pin),
+            ("POST", "/memories/{id}/forget", self.forget),
+            ("POST", "/memories/{id}/close", self.close),
+            ("POST", "/memories/{id}/link", self.link),
+        ]
 
-def add(view: View) -> Response:
-    form = MemoryForm.sent(view)
-    try:
-        return _saved(view, view.services.memories.remember(view.person, form.draft()))
-    except GatewayError as error:
-        return _editor(view, form, None, status=status_of(error), error=error)
+    def new(self, view: View) -> Response:
+        return self._editor(view, MemoryForm(scope=view.asked("scope") or GLOBAL), None)
 
+    def add(self, view: View) -> Response:
+        form = MemoryForm.sent(view)
+        try:
+            return _saved(view, self.memories.remember(view.person, form.draft()))
+        except GatewayError as error:
+            return self._editor(view, form, None, status=status_of(error), error=error)
 
-def edit(view: View) -> Response:
-    memory = view.services.reader.get(view.person, view.id)[0]
-    return _editor(view, MemoryForm.of(memory), memory)
+    def edit(self, view: View) -> Response:
+        memory = self.reader.get(view.person, view.id)[0]
+        return self._editor(view, MemoryForm.of(memory), memory)
 
+    def save(self, view: View) -> Response:
+        form, old = MemoryForm.sent(view), exact_version(self.reader, view, view.id)
+        try:
+            return _saved(view, self.memories.update(view.person, old.id, form.edit(old)))
+        except Stale as error:
+            if error.current:
+                return self._editor(
+                    view, _rebased(form, old, error.current), error.current, race=compare(old, error.current)
+                )
+        except GatewayError as error:
+            if exact_version(self.reader, view, old.id).status is not Status.TRASHED:
+                return self._editor(view, form, old, status=status_of(error), error=error)
+        gone = "It was forgotten while you were editing. Your text is below, and saving stores it as a new memory."
+        return self._editor(view, form, None, error=gone)
 
-def save(view: View) -> Response:
-    form, old = MemoryForm.sent(view), exact(view, view.id)
-    try:
-        return _saved(view, view.services.memories.update(view.person, old.id, form.edit(old)))
-    except Stale as error:
-        if error.current:
-            return _editor(
-                view, _rebased(form, old, error.current), error.current, race=compare(old, error.current)
-            )
-    except GatewayError as error:
-        if exact(view, old.id).status is not Status.TRASHED:
-            return _editor(view, form, old, status=status_of(error), error=error)
-    gone = (
-        "It was forgotten while you were editing. Your text is below, and saving stores it as a new memory."
-    )
-    return _editor(view, form, None, error=gone)
+    def pin(self, view: View) -> Response:
+        pinned = not view.sent("undo")
+        memory = self.curation.pin(view.person, view.id, pinned)
+        return view.go(f"/memories/{memory.id}", "pinned" if pinned else "unpinned")
 
+    def forget(self, view: View) -> Response:
+        undo = bool(view.sent("undo"))
+        memory = self.memories.forget(view.person, view.id, undo=undo)
+        return view.go(f"/memories/{memory.id}", "restored" if undo else "forgotten")
 
-def pin(view: View) -> Response:
-    pinned = not view.sent("undo")
-    memory = view.services.curation.pin(view.person, view.id, pinned)
-    return view.go(f"/memories/{memory.id}", "pinned" if pinned else "unpinned")
+    def close(self, view: View) -> Response:
+        change = Edit(metadata={"status": "open" if view.sent("undo") else "closed"})
+        return _saved(view, self.memories.update(view.person, view.id, change))
 
+    def link(self, view: View) -> Response:
+        memory, remove = exact_version(self.reader, view, view.id), bool(view.sent("undo"))
+        ends = [memory.id, view.sent("other")]
+        source, target = reversed(ends) if view.sent("incoming") else ends
+        type = choice(LinkType, "link", view.sent("type"))
+        self.links.relate(view.person, source, target, type, remove=remove)
+        return view.go(f"/memories/{memory.id}", "unlinked" if remove else "linked")
 
-def forget(view: View) -> Response:
-    undo = bool(view.sent("undo"))
-    memory = view.services.memories.forget(view.person, view.id, undo=undo)
-    return view.go(f"/memories/{memory.id}", "restored" if undo else "forgotten")
-
-
-def close(view: View) -> Response:
-    change = Edit(metadata={"status": "open" if view.sent("undo") else "closed"})
-    return _saved(view, view.services.memories.update(view.person, view.id, change))
-
-
-def link(view: View) -> Response:
-    memory, remove = exact(view, view.id), bool(view.sent("undo"))
-    ends = [memory.id, view.sent("other")]
-    source, target = reversed(ends) if view.sent("incoming") else ends
-    type = choice(LinkType, "link", view.sent("type"))
-    view.services.links.relate(view.person, source, target, type, remove=remove)
-    return view.go(f"/memories/{memory.id}", "unlinked" if remove else "linked")
-
-
-def _editor(
-    view: View, form: MemoryForm, memory: Memory | None, *, status: int = 200, **context: object
-) -> Response:
-    scopes = view.services.reader.scopes(view.person)
-    return view.show(
-        "edit", status=status, form=form, memory=memory, scopes=scopes, **({"race": None} | context)
-    )
+    def _editor(
+        self, view: View, form: MemoryForm, memory: Memory | None, *, status: int = 200, **context: object
+    ) -> Response:
+        scopes = self.reader.scopes(view.person)
+        return view.show(
+            "edit", status=status, form=form, memory=memory, scopes=scopes, **({"race": None} | context)
+        )
 
 
 def _saved(view: View, written: Written) -> Response:
@@ -147,15 +159,3 @@ def _metadata(text: str) -> dict[str, Scalar]:
     if not isinstance(parsed, dict):
         raise Invalid('Metadata is not a JSON object. Write it as {"priority": "high"}, or leave it empty.')
     return parsed
-
-
-ROUTES = [
-    ("GET", "/memories/new", new),
-    ("POST", "/memories/new", add),
-    ("GET", "/memories/{id}/edit", edit),
-    ("POST", "/memories/{id}/edit", save),
-    ("POST", "/memories/{id}/pin", pin),
-    ("POST", "/memories/{id}/forget", forget),
-    ("POST", "/memories/{id}/close", close),
-    ("POST", "/memories/{id}/link", link),
-]

@@ -1,31 +1,44 @@
 """The graph's page, its data, and its side panel. `static/graph.js` does the drawing."""
 
+from dataclasses import dataclass
+
 from starlette.responses import JSONResponse, Response
 
+from gateway.memories.graph import Graph
+from gateway.memories.links import Links
+from gateway.memories.reader import Reader
 from gateway.web.dashboard import wording
 from gateway.web.dashboard.editing import MemoryForm
 from gateway.web.dashboard.memories import asked_query
-from gateway.web.dashboard.view import View
+from gateway.web.dashboard.view import Routes, View
 from gateway.web.pages import PRIVATE
 
 _MATCHES = 50
 
 
-def graph(view: View) -> Response:
-    return view.show("graph", scopes=view.services.reader.scopes(view.person))
+@dataclass(frozen=True)
+class GraphPages:
+    graph: Graph
+    reader: Reader
+    links: Links
 
+    def routes(self) -> Routes:
+        return [
+            ("GET", "/graph", self.page),
+            ("GET", "/graph/data", self.data),
+            ("GET", "/graph/panel/{id}", self.panel),
+        ]
 
-def data(view: View) -> Response:
-    drawn = view.services.graph.map(view.person, asked_query(view, _MATCHES), view.asked("focus") or None)
-    nodes = [vars(node) | {"label": wording.excerpt(node.label, 60)} for node in drawn.nodes]
-    links = [[link.source_id, link.target_id, link.type] for link in drawn.links]
-    return JSONResponse({"nodes": nodes, "links": links, "total": drawn.total}, headers=PRIVATE)
+    def page(self, view: View) -> Response:
+        return view.show("graph", scopes=self.reader.scopes(view.person))
 
+    def data(self, view: View) -> Response:
+        drawn = self.graph.map(view.person, asked_query(view, _MATCHES), view.asked("focus") or None)
+        nodes = [vars(node) | {"label": wording.excerpt(node.label, 60)} for node in drawn.nodes]
+        links = [[link.source_id, link.target_id, link.type] for link in drawn.links]
+        return JSONResponse({"nodes": nodes, "links": links, "total": drawn.total}, headers=PRIVATE)
 
-def panel(view: View) -> Response:
-    memory = view.services.reader.get(view.person, view.id)[0]
-    neighbours = view.services.links.of(view.person, memory)
-    return view.show("panel", memory=memory, form=MemoryForm.of(memory), neighbours=neighbours)
-
-
-ROUTES = [("GET", "/graph", graph), ("GET", "/graph/data", data), ("GET", "/graph/panel/{id}", panel)]
+    def panel(self, view: View) -> Response:
+        memory = self.reader.get(view.person, view.id)[0]
+        neighbours = self.links.of(view.person, memory)
+        return view.show("panel", memory=memory, form=MemoryForm.of(memory), neighbours=neighbours)

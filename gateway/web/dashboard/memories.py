@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 from starlette.responses import Response
 
+from gateway.accounts.clients import Clients
 from gateway.domain.records import Memory, MemoryType
-from gateway.memories.browsing import Shelf
+from gateway.memories.activity import Activity
+from gateway.memories.browsing import Browsing, Shelf
+from gateway.memories.links import Links
 from gateway.memories.queries import Follow, Query
+from gateway.memories.reader import Reader
 from gateway.web.dashboard.differences import Difference, compare
-from gateway.web.dashboard.view import View, choice
+from gateway.web.dashboard.view import Routes, View, choice
 
 _PAGE = 25
 _VERSIONS = 20
@@ -33,54 +37,62 @@ def asked_query(view: View, limit: int) -> Query:
     )
 
 
-def exact(view: View, id: str) -> Memory:
-    """That very version, since a citation must show what was cited."""
-    return view.services.reader.get(view.person, id, Follow.ALL)[0]
+def exact_version(reader: Reader, view: View, id: str) -> Memory:
+    """Fetch that version and not its successor, since a citation must show what was cited."""
+    return reader.get(view.person, id, Follow.ALL)[0]
 
 
-def listing(view: View) -> Response:
-    services, person = view.services, view.person
-    shelf = choice(Shelf, "shelf", view.asked("shelf") or Shelf.CURRENT)
-    found = services.browsing.listing(person, asked_query(view, _PAGE), shelf, view.asked("client") or None)
-    return view.show(
-        "memories",
-        listing=found,
-        shelf=shelf,
-        scopes=services.reader.scopes(person),
-        clients=services.clients.every(person),
-    )
+@dataclass(frozen=True)
+class MemoryPages:
+    reader: Reader
+    browsing: Browsing
+    links: Links
+    activity: Activity
+    clients: Clients
 
+    def routes(self) -> Routes:
+        return [
+            ("GET", "/memories", self.listing),
+            ("GET", "/memories/{id}", self.one),
+            ("GET", "/memories/{id}/link", self.link_picker),
+        ]
 
-def one(view: View) -> Response:
-    services, person = view.services, view.person
-    memory = exact(view, view.id)
-    history = services.reader.get(person, memory.id, Follow.FULL_HISTORY)
-    # The versions up to this one, with the newer ones if there is room.
-    end = max([version.id for version in history].index(memory.id) + 1, min(len(history), _VERSIONS))
-    versions = [
-        VersionChanges(new, [compare(old, new) for old in history if old.superseded_by == new.id])
-        for new in reversed(history[max(end - _VERSIONS, 0) : end])
-    ]
-    return view.show(
-        "memory",
-        memory=memory,
-        current=history[-1],
-        versions=versions,
-        older=history[end - _VERSIONS - 1] if end > _VERSIONS else None,
-        neighbours=services.links.of(person, memory),
-        readers=services.activity.readers(person, memory),
-    )
+    def listing(self, view: View) -> Response:
+        person = view.person
+        shelf = choice(Shelf, "shelf", view.asked("shelf") or Shelf.CURRENT)
+        found = self.browsing.listing(person, asked_query(view, _PAGE), shelf, view.asked("client") or None)
+        return view.show(
+            "memories",
+            listing=found,
+            shelf=shelf,
+            scopes=self.reader.scopes(person),
+            clients=self.clients.every(person),
+        )
 
+    def one(self, view: View) -> Response:
+        person = view.person
+        memory = exact_version(self.reader, view, view.id)
+        history = self.reader.get(person, memory.id, Follow.FULL_HISTORY)
+        # The versions up to this one, with the newer ones if there is room.
+        end = max([version.id for version in history].index(memory.id) + 1, min(len(history), _VERSIONS))
+        versions = [
+            VersionChanges(new, [compare(old, new) for old in history if old.superseded_by == new.id])
+            for new in reversed(history[max(end - _VERSIONS, 0) : end])
+        ]
+        return view.show(
+            "memory",
+            memory=memory,
+            current=history[-1],
+            versions=versions,
+            older=history[end - _VERSIONS - 1] if end > _VERSIONS else None,
+            neighbours=self.links.of(person, memory),
+            readers=self.activity.readers(person, memory),
+        )
 
-def link_picker(view: View) -> Response:
-    memory = exact(view, view.id)
-    query = Query(text=view.asked("q") or None, limit=10)
-    found = view.services.browsing.listing(view.person, query).page.memories
-    return view.show("link", memory=memory, candidates=[other for other in found if other.id != memory.id])
-
-
-ROUTES = [
-    ("GET", "/memories", listing),
-    ("GET", "/memories/{id}", one),
-    ("GET", "/memories/{id}/link", link_picker),
-]
+    def link_picker(self, view: View) -> Response:
+        memory = exact_version(self.reader, view, view.id)
+        query = Query(text=view.asked("q") or None, limit=10)
+        found = self.browsing.listing(view.person, query).page.memories
+        return view.show(
+            "link", memory=memory, candidates=[other for other in found if other.id != memory.id]
+        )

@@ -10,22 +10,37 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 from starlette.routing import Route
 
-from gateway.app import Services
 from gateway.domain.errors import GatewayError, Invalid, NotFound, Stale
 from gateway.domain.principal import Principal
 from gateway.domain.records import LinkType, MemoryType
+from gateway.domain.times import Clock
+from gateway.memories.browsing import Browsing
+from gateway.memories.conflicts.resolution import Conflicts
 from gateway.safety.invisible import strip_invisible
 from gateway.web.dashboard import wording
 from gateway.web.gate import status_of
-from gateway.web.pages import page
-from gateway.web.signin import Visit, redirect, signed_in
+from gateway.web.pages import page, redirect
+from gateway.web.sessions import SessionGate, Visit
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
 
 @dataclass(frozen=True)
+class Layout:
+    """What the frame around every page shows: the time, the inbox's count and the replica's warning."""
+
+    clock: Clock
+    browsing: Browsing
+    conflicts: Conflicts
+    unreplicated: Callable[[], str | None]
+
+    def waiting(self, person: Principal) -> int:
+        return self.browsing.pending(person) + self.conflicts.count(person)
+
+
+@dataclass(frozen=True)
 class View:
-    services: Services
+    layout: Layout
     visit: Visit
 
     @property
@@ -34,7 +49,7 @@ class View:
 
     @property
     def now(self) -> datetime:
-        return self.services.core.clock()
+        return self.layout.clock()
 
     @property
     def id(self) -> str:
@@ -54,7 +69,6 @@ class View:
         return address(self.visit.request.url.path, **(kept | changes))
 
     def show(self, template: str, *, status: int = 200, **context: object) -> Response:
-        services = self.services
         shared = {
             "view": self,
             "types": list(MemoryType),
@@ -63,8 +77,8 @@ class View:
             "words": wording,
             "error": None,
             "done": wording.DONE.get(self.asked("done")),
-            "unreplicated": services.core.unreplicated,
-            "waiting": services.browsing.pending(self.person) + services.conflicts.count(self.person),
+            "unreplicated": self.layout.unreplicated(),
+            "waiting": self.layout.waiting(self.person),
         }
         return page(f"dashboard/{template}.html", shared | context, status=status)
 
@@ -74,11 +88,13 @@ class View:
 
 
 Handler = Callable[[View], Response]
+Routes = list[tuple[str, str, Handler]]
+"""Each page's method, path and handler."""
 
 
-def route(services: Services, method: str, path: str, handler: Handler) -> Route:
+def route(gate: SessionGate, layout: Layout, method: str, path: str, handler: Handler) -> Route:
     def handle(visit: Visit) -> Response:
-        view = View(services, visit)
+        view = View(layout, visit)
         try:
             return handler(view)
         except NotFound:
@@ -88,7 +104,7 @@ def route(services: Services, method: str, path: str, handler: Handler) -> Route
         except GatewayError as error:
             return view.show("problem", status=status_of(error), missing=False, error=error)
 
-    return Route(path, signed_in(services, handle), methods=[method])
+    return Route(path, gate.signed_in(handle), methods=[method])
 
 
 def address(path: str, **query: object) -> str:

@@ -1,4 +1,4 @@
-"""A few threads apart for what a stranger can ask for, so that a flood of it queues behind itself."""
+"""Separate thread limits for work that needs no credential, so that a flood of it delays nothing else."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -9,10 +9,12 @@ from anyio.lowlevel import RunVar
 T = TypeVar("T")
 
 
-class Lane:
+class ThreadLimit:
+    """Runs work on at most `threads` threads, which do not count against the shared pool."""
+
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._limiter: RunVar[CapacityLimiter] = RunVar("lane")  # A limiter belongs to one event loop.
+        self._limiter: RunVar[CapacityLimiter] = RunVar("limiter")  # A limiter belongs to one event loop.
 
     async def run(self, work: Callable[..., T], *arguments: object) -> T:
         if (limiter := self._limiter.get(None)) is None:

@@ -13,10 +13,12 @@ PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 def test_a_client_does_not_wait_behind_wrong_tokens(services, owner, monkeypatch):
     token = services.clients.add(owner, "laptop", Grant()).token
     asked, released, authenticator = [], threading.Event(), services.authenticator
-    admit, is_known = authenticator.authenticate, authenticator.is_known
+    authenticate, is_known = authenticator.authenticate, authenticator.is_known
     monkeypatch.setattr(authenticator, "is_known", lambda given: asked.append(given) or is_known(given))
     monkeypatch.setattr(
-        authenticator, "authenticate", lambda *given: (given[0] == token or released.wait()) and admit(*given)
+        authenticator,
+        "authenticate",
+        lambda *given: (given[0] == token or released.wait()) and authenticate(*given),
     )
     with TestClient(site(services), services.core.address.public_url) as http, ThreadPoolExecutor(51) as pool:
         http.post(f"/mcp/{token}", json=PING)
