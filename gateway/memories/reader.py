@@ -114,28 +114,11 @@ class Reader:
         if query.cursor and not re.fullmatch(r"[0-9]{1,3}", query.cursor):
             raise Invalid(_BAD_CURSOR)
         skip = int(query.cursor or 0)
-        needed = depth = min(skip + query.limit + 1, _DEEPEST)
-        while True:
-            hits = self._search.rank(text, wanted, query.mode, depth)
-            followed = self._followed(wanted.principal, [hit.memory for hit in hits], query)
-            # Several matching versions can come down to one memory.
-            if len(followed) >= needed or len(hits) < depth or depth == _DEEPEST:
-                break
-            depth = min(depth * 4, _DEEPEST)
-        offsets = {hit.memory.id: hit.offset for hit in hits}
-        numbered = enumerate(followed[skip:needed], skip + 1)
-        return [Found(memory, offsets.get(memory.id, 0), str(number)) for number, memory in numbered]
-
-    def _followed(self, principal: Principal, matches: list[Memory], query: Query) -> list[Memory]:
-        if query.follow in (Follow.ACTIVE, Follow.ALL):
-            return matches
-        with self._core.db.read() as tx:
-            if query.follow is Follow.LATEST:
-                newest = (latest(tx, principal, match) for match in matches)
-                followed = [memory for memory in newest if memory.status is not Status.SUPERSEDED]
-            else:
-                followed = [version for match in matches for version in history(tx, principal, match)]
-        return list({memory.id: memory for memory in followed}.values())
+        depth = min(skip + query.limit + 1, _DEEPEST)
+        hits = self._search.rank(text, wanted, query.mode, depth, query.follow)
+        return [
+            Found(hit.memory, hit.offset, str(number)) for number, hit in enumerate(hits[skip:], skip + 1)
+        ]
 
     def _note(self, principal: Principal, read: list[Memory], *, together: bool = False) -> None:
         if not principal.person:

@@ -3,16 +3,18 @@
 docs/search.md explains each part, and docs/benchmarks.md has the measurements behind the numbers.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
 from gateway.models.embedder import Embedder, unit
 from gateway.search.corpus import Corpus, Floats, Integers, Matches, Span, top
-from gateway.search.dates import Period, named_period
+from gateway.search.dates import Period
 from gateway.search.terms import is_literal, is_prose, names, opening_term, query_terms
 
+_POOLS = (50, 200, 1000, 4000)
+"""How many candidates words and meaning each put forward."""
 _TERMS = 64
 _NAMES = 4
 _KEYWORD_SHARE = 0.42
@@ -40,16 +42,36 @@ class QueryVector:
     embedder: Embedder
 
 
-def by_words(corpus: Corpus, text: str, now: datetime, count: int) -> Ranking:
-    words = _Words(corpus, text, named_period(text, now))
-    return Ranking(_best(words.ids, words.scores, count), words.weights, len(words.ids) > count)
+@dataclass(frozen=True)
+class Question:
+    text: str
+    period: Period | None = None
+    """The time that the text names."""
+    meaning: QueryVector | None = None
+    """Without it, only words count."""
+    with_words: bool = True
 
 
-def by_meaning(
-    corpus: Corpus, text: str, meaning: QueryVector, now: datetime, count: int, *, with_words: bool
+def rank(corpus: Corpus, question: Question) -> Iterator[Ranking]:
+    """Rank ever larger pools of candidates, for as long as the caller wants more and there are more.
+
+    A caller takes from each pool what the earlier ones lacked, so that the pages of a search never overlap.
+    """
+    words = _Words(corpus, question.text, question.period)
+    for count in _POOLS:
+        if question.meaning:
+            ranking = _by_meaning(corpus, question, question.meaning, words, count)
+        else:
+            ranking = Ranking(_best(words.ids, words.scores, count), words.weights, len(words.ids) > count)
+        yield ranking
+        if not ranking.more:
+            return
+
+
+def _by_meaning(
+    corpus: Corpus, question: Question, meaning: QueryVector, words: "_Words", count: int
 ) -> Ranking:
-    period = named_period(text, now)
-    words = _Words(corpus, text, period)
+    text, period, with_words = question.text, question.period, question.with_words
     candidates = [corpus.nearest(meaning.vector, count)]
     if period:
         candidates.append(corpus.nearest(meaning.vector, count // 2, _span(period)))

@@ -1,5 +1,8 @@
 """Vectors in memory, at one byte for each dimension, and the search for the nearest."""
 
+import copy
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,6 +43,12 @@ class Vectors:
         self._scales[start:stop] = 1 / np.sqrt(np.maximum(squares, 1))
         self.count = stop
 
+    def snapshot(self) -> Self:
+        """The rows so far, which any thread may search while more are appended here."""
+        if self.count > _SHORTLIST:
+            self._sign_new_rows()
+        return copy.copy(self)
+
     def rows(self, places: Integers) -> Floats:
         """At unit length."""
         return self._rows[places] * self._scales[places, None]
@@ -76,6 +85,7 @@ class Vectors:
 
     def _sign_new_rows(self) -> None:
         if self.count > 2 * self._centred_at:
+            self._signs = np.empty_like(self._signs)  # Snapshots still read the old ones.
             sample = np.arange(0, self.count, self.count // 2000 + 1)
             self._centre = self.rows(sample).mean(axis=0)
             self._centred_at, self._signed = self.count, 0

@@ -2,7 +2,10 @@ import re
 
 import pytest
 
+from gateway.accounts import policy
 from gateway.domain import limits
+from gateway.domain.records import Draft
+from gateway.memories.sql import memories, versions
 
 
 @pytest.fixture
@@ -56,6 +59,22 @@ def test_follow_decides_what_an_old_version_stands_for(call, clock, laptop):
     for query in (None, "Lisbon"):
         assert call(laptop, "recall", query=query, as_of="2026-10-06").ids == [old]
     assert call(laptop, "recall", as_of="2026-10-01").ids == []
+
+
+def test_a_long_chain_of_versions_is_read_once(services, call, owner, monkeypatch):
+    with services.core.db.write() as tx:
+        olds = []
+        for number in range(300):
+            draft = Draft(content=f"Heron count {number}")
+            id = services.writer.add(
+                tx, owner, policy.authorize_and_redact(owner, draft, services.core.cleaner), olds
+            )
+            olds = memories.by_ids(tx, owner, [id])
+    walks = []
+    lineage = versions.lineage
+    monkeypatch.setattr(versions, "lineage", lambda tx, id: walks.append(id) or lineage(tx, id))
+    assert call(owner, "recall", query="heron", follow="latest").ids == [id]
+    assert len(walks) <= 1
 
 
 @pytest.mark.parametrize("query", [None, "fern"])

@@ -1,67 +1,110 @@
-"""From ranked passages to the memories that they belong to, as votes and disuse weigh them."""
+"""Turns ranked passages into the memories that they belong to, weighed by votes and disuse."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 from gateway.db.database import Transaction, batches, marks, moment
-from gateway.domain.records import MemoryType
+from gateway.domain.records import Memory, MemoryType, Status
 from gateway.memories import fading
 from gateway.memories.index.keywords import PLACES
-from gateway.memories.sql.filters import Filter, where
+from gateway.memories.lookup import history
+from gateway.memories.queries import Follow
+from gateway.memories.sql import memories
+from gateway.memories.sql.filters import Filter
+from gateway.search.passages import match_offset
+from gateway.search.ranking import Ranking
 
 _BAND = 30
 """Weights reorder this many candidates at a time, so that most searches weigh only the first band."""
+_LOADED_AT_ONCE = 12
 _HOUR = 3600 * 10**6
 
 
-class Part(NamedTuple):
+@dataclass(frozen=True)
+class Hit:
+    memory: Memory
+    score: float
+    offset: int = 0
+    """Where the part of the content that matched starts."""
+
+
+class _Match(NamedTuple):
     """The passage of a memory that matched best."""
 
     score: float
+    seq: int
     start: int
     stop: int
 
 
-def best(
-    tx: Transaction,
-    wanted: Filter,
-    passages: Sequence[tuple[int, float]],
-    limit: int,
-    now: datetime,
-    seen: Container[int],
-) -> dict[int, Part]:
-    """The best memories by `seq`, in order. `passages` are ids and scores, best first."""
-    leading: dict[int, tuple[int, float]] = {}
-    for id, score in passages:
-        if id // PLACES not in seen:
-            leading.setdefault(id // PLACES, (id, score))
-    found: list[tuple[int, Part]] = []
-    for batch in batches(list(leading.values()), _BAND):
-        weighed = _weighed(tx, wanted, dict(batch), now)
-        found += sorted(weighed, key=lambda pair: (pair[1].score, pair[0]), reverse=True)
-        if len(found) >= limit:
-            break
-    return dict(found[:limit])
+class Hits:
+    """Serves one search. It gives each memory once, and reads no further than the caller takes."""
 
+    def __init__(self, tx: Transaction, wanted: Filter, now: datetime) -> None:
+        self._tx, self._wanted, self._now = tx, wanted, now
+        self._given: set[int] = set()
 
-def _weighed(
-    tx: Transaction, wanted: Filter, scores: Mapping[int, float], now: datetime
-) -> Iterator[tuple[int, Part]]:
-    """The filter is checked again, since a memory may have changed after it was ranked."""
-    condition, params = where(wanted)
-    microseconds = int(now.timestamp() * 10**6)
-    rows = tx.rows(
-        f"SELECT {condition}, t.id, t.start, t.stop, m.type, m.confidence, m.pinned, m.uses,"
-        " m.updated, COALESCE(m.last_used, 0) FROM memory_terms t JOIN memories m ON m.seq = t.seq"
-        f" WHERE t.id IN ({marks(scores)})",
-        [*params, *scores],
-    )
-    for allowed, id, start, stop, type, confidence, pinned, uses, updated, used in rows:
-        if allowed:
-            weight = _weight(type, confidence, pinned, uses, (microseconds - max(updated, used)) // _HOUR)
-            yield id // PLACES, Part(scores[id] * weight, start, stop)
+    def of(self, ranking: Ranking, *, newer_first: bool = False) -> Iterator[Hit]:
+        """The ranking's memories, best first. With `newer_first`, each comes after its newer rivals."""
+        leading: dict[int, tuple[int, float]] = {}
+        for id, score in ranking.passages:
+            if id // PLACES not in self._given:
+                leading.setdefault(id // PLACES, (id, score))
+        for band in batches(list(leading.values()), _BAND):
+            for hit in self._loaded(dict(band), ranking):
+                waiting = [hit]
+                while waiting:
+                    if newer_first and (rival := self._newer_rival(waiting[-1].memory, leading, ranking)):
+                        waiting.append(rival)
+                    elif (last := waiting.pop()).memory.seq not in self._given:
+                        self._given.add(last.memory.seq)
+                        yield last
+
+    def following(self, hits: Iterable[Hit], follow: Follow) -> Iterator[Hit]:
+        """Put each match's latest version, or all its versions, in its place. A history is read once."""
+        done: set[str] = set()
+        for hit in hits:
+            if follow in (Follow.ACTIVE, Follow.ALL):
+                yield hit
+            elif hit.memory.id not in done:
+                versions = history(self._tx, self._wanted.principal, hit.memory)
+                done.update(version.id for version in versions)
+                if follow is Follow.LATEST:
+                    versions = [last for last in versions[-1:] if last.status is not Status.SUPERSEDED]
+                yield from (hit if one.id == hit.memory.id else Hit(one, hit.score) for one in versions)
+
+    def _newer_rival(
+        self, memory: Memory, leading: Mapping[int, tuple[int, float]], ranking: Ranking
+    ) -> Hit | None:
+        """The best candidate that contradicts the memory, is newer, and has not been given yet."""
+        rivals = [
+            leading[rival.seq]
+            for rival in memories.by_ids(self._tx, self._wanted.principal, memory.conflicts_with)
+            if rival.seq in leading and rival.seq not in self._given and rival.recency > memory.recency
+        ]
+        return next(self._loaded(dict(rivals), ranking), None) if rivals else None
+
+    def _loaded(self, scores: Mapping[int, float], ranking: Ranking) -> Iterator[Hit]:
+        for batch in batches(sorted(self._weighed(scores), reverse=True), _LOADED_AT_ONCE):
+            matches = {match.seq: match for match in batch}
+            for memory in memories.by_seqs(self._tx, self._wanted.principal, list(matches)):
+                score, _, start, stop = matches[memory.seq]
+                yield Hit(memory, score, match_offset(memory.content, start, stop, ranking.weights))
+
+    def _weighed(self, scores: Mapping[int, float]) -> Iterator[_Match]:
+        now = int(self._now.timestamp() * 10**6)
+        rows = self._tx.rows(
+            "SELECT t.id, t.start, t.stop, m.type, m.confidence, m.pinned, m.uses, m.updated,"
+            " COALESCE(m.last_used, 0) FROM memory_terms t JOIN memories m ON m.seq = t.seq"
+            f" WHERE t.id IN ({marks(scores)})",
+            list(scores),
+        )
+        for id, start, stop, type, confidence, pinned, uses, updated, used in rows:
+            weight = _weight(type, confidence, pinned, uses, (now - max(updated, used)) // _HOUR)
+            yield _Match(scores[id] * weight, id // PLACES, start, stop)
 
 
 @lru_cache(maxsize=4096)

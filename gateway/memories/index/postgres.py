@@ -22,9 +22,9 @@ class PostgresIndex:
         self._db = db
 
     @contextmanager
-    def corpus(self, wanted: Filter, model: str | None = None) -> Iterator[Corpus]:
+    def snapshot(self, wanted: Filter, model: str | None = None) -> Iterator[tuple[Transaction, Corpus]]:
         with self._db.read() as tx:
-            yield _Corpus(tx, wanted, model or "")
+            yield tx, _Corpus(tx, wanted, model or "")
 
 
 class _Corpus:

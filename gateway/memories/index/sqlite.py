@@ -7,7 +7,7 @@ and vectors are only appended, and the change log says which memories a filter m
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,14 +40,24 @@ class SqliteIndex:
         self._copy = _Copy(generation=-1)
 
     @contextmanager
-    def corpus(self, wanted: Filter, model: str | None = None) -> Iterator[Corpus]:
-        # The snapshot starts inside the lock, so that it is never older than the copy.
-        with self._lock, self._db.read() as tx:
-            generation, newest, change = keywords.state(tx)
-            if generation != self._copy.generation:
-                self._copy = _Copy(generation)
-            self._copy.read_passages(tx, newest)
-            yield _Corpus(tx, self._copy, self._copy.allowed(tx, wanted, change), model or "")
+    def snapshot(self, wanted: Filter, model: str | None = None) -> Iterator[tuple[Transaction, Corpus]]:
+        """A read transaction, and the passages that the filter allows in it.
+
+        The lock covers only bringing the copy up to date. The copy then only grows, so a search goes on
+        reading its own part of it while others extend it.
+        """
+        with ExitStack() as stack:
+            with self._lock:
+                # The transaction starts inside the lock, so that it is never older than the copy.
+                tx = stack.enter_context(self._db.read())
+                generation, newest, change = keywords.state(tx)
+                if generation != self._copy.generation:
+                    self._copy = _Copy(generation)
+                copy = self._copy
+                copy.read_passages(tx, newest)
+                vectors = copy.vectors(tx, model) if model else None
+                corpus = _Corpus(tx, copy, self._lock, copy.allowed(tx, wanted, change), vectors)
+            yield tx, corpus
 
 
 @dataclass
@@ -103,34 +113,33 @@ class _Copy:
             self._selections.popitem(last=False)
         return flags
 
-    def holders(self, tx: Transaction, term: str) -> Integers:
-        places = self._holders.pop(term, None)
-        if places is None:
-            sql = "SELECT group_concat(rowid) FROM memory_words WHERE memory_words MATCH ?"
-            ids = _numbers(tx.value(sql, [f'"{term}"']))
-            # While `reindex` runs, the store can hold passages that this copy has never read.
-            places = np.minimum(self.ids.searchsorted(ids), len(self.ids) - 1)
-            places = places[self.ids[places] == ids]
+    def holders(self, term: str) -> Integers | None:
+        """The places of the passages that hold the term, if it was looked up lately."""
+        if term in self._holders:
+            self._holders.move_to_end(term)
+        return self._holders.get(term)
+
+    def keep_holders(self, term: str, places: Integers) -> None:
         self._holders[term] = places
         if len(self._holders) > _TERMS:
             self._holders.popitem(last=False)
-        return places
 
-    def vectors(self, tx: Transaction, model: str, dimensions: int) -> Vectors:
-        """Passages are embedded in order, so these belong to the first ones."""
-        vectors = self._vectors.get(model) or self._vectors.setdefault(model, Vectors(dimensions))
-        while vectors.count < len(self.ids) and (
+    def vectors(self, tx: Transaction, model: str) -> Vectors | None:
+        """The model's vectors so far. Passages are embedded in order, so these belong to the first ones."""
+        vectors = self._vectors.get(model)
+        while (known := vectors.count if vectors else 0) < len(self.ids) and (
             rows := tx.rows(
                 "SELECT id, vector FROM embeddings WHERE model = ? AND id > ? AND id <= ? ORDER BY id LIMIT ?",
-                [model, self._id_before(vectors.count), int(self.ids[-1]), _PAGE],
+                [model, self._id_before(known), int(self.ids[-1]), _PAGE],
             )
         ):
-            places = self.ids.searchsorted([row[0] for row in rows]) - vectors.count
+            places = self.ids.searchsorted([row[0] for row in rows]) - known
             # A passage that was deleted before it was embedded keeps a row of zeros.
-            block = np.zeros((places[-1] + 1, dimensions), np.int8)
+            block = np.zeros((places[-1] + 1, len(rows[0][1])), np.int8)
             block[places] = np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(len(rows), -1)
+            vectors = self._vectors[model] = vectors or Vectors(block.shape[1])
             vectors.extend(block)
-        return vectors
+        return vectors.snapshot() if vectors else None
 
     def _extend_holders(self, tx: Transaction, known: int) -> None:
         arrivals = defaultdict(list)
@@ -181,28 +190,50 @@ class _Copy:
 
 
 class _Corpus:
-    def __init__(self, tx: Transaction, copy: _Copy, allowed: Flags, model: str) -> None:
-        self._tx, self._copy, self._allowed, self._model = tx, copy, allowed, model
+    """The copy as it was when a transaction began. Make it while holding `lock`, which guards the copy."""
+
+    def __init__(
+        self, tx: Transaction, copy: _Copy, lock: threading.Lock, allowed: Flags, vectors: Vectors | None
+    ) -> None:
+        self._tx, self._copy, self._lock, self._allowed, self._vectors = tx, copy, lock, allowed, vectors
+        self._ids, self._lengths, self._occurred = copy.ids, copy.lengths, copy.occurred
         self.size = int(np.count_nonzero(allowed))
 
     def matches(self, terms: Sequence[str]) -> Matches:
-        copy = self._copy
-        holders = [copy.holders(self._tx, term) for term in terms]
-        return Matches(copy.ids, copy.lengths, copy.occurred, [at[self._allowed[at]] for at in holders])
+        holders = [self._holders(term) for term in terms]
+        return Matches(self._ids, self._lengths, self._occurred, [at[self._allowed[at]] for at in holders])
 
     def nearest(self, vector: Floats, count: int, during: Span | None = None) -> Integers:
-        vectors, allowed = self._copy.vectors(self._tx, self._model, len(vector)), self._allowed
+        if not self._vectors:
+            return self._ids[:0]
+        allowed = self._allowed
         if during:
-            allowed = allowed & (self._copy.occurred >= during[0]) & (self._copy.occurred < during[1])
-        return self._copy.ids[vectors.nearest(vector, allowed[: vectors.count], count)]
+            allowed = allowed & (self._occurred >= during[0]) & (self._occurred < during[1])
+        return self._ids[self._vectors.nearest(vector, allowed[: self._vectors.count], count)]
 
     def describe(self, ids: Integers, dimensions: int) -> tuple[Floats, Integers]:
-        vectors = self._copy.vectors(self._tx, self._model, dimensions)
-        places = self._copy.ids.searchsorted(ids)
-        embedded = places < vectors.count
+        places = self._ids.searchsorted(ids)
         rows = np.zeros((len(ids), dimensions), np.float32)
-        rows[embedded] = vectors.rows(places[embedded])
-        return rows, self._copy.occurred[places]
+        if self._vectors:
+            embedded = places < self._vectors.count
+            rows[embedded] = self._vectors.rows(places[embedded])
+        return rows, self._occurred[places]
+
+    def _holders(self, term: str) -> Integers:
+        with self._lock:
+            known = self._copy.holders(term)
+        if known is not None:
+            return known[: known.searchsorted(len(self._ids))]
+        sql = "SELECT group_concat(rowid) FROM memory_words WHERE memory_words MATCH ?"
+        ids = _numbers(self._tx.value(sql, [f'"{term}"']))
+        # While `reindex` runs, the store can hold passages that this copy has never read.
+        places: Integers = np.minimum(self._ids.searchsorted(ids), len(self._ids) - 1)
+        places = places[self._ids[places] == ids]
+        with self._lock:
+            # If another search has extended the copy meanwhile, this list lacks its newest passages.
+            if len(self._copy.ids) == len(self._ids):
+                self._copy.keep_holders(term, places)
+        return places
 
 
 def _numbers(listed: str | None) -> Integers:
