@@ -34,12 +34,12 @@ def command(
 ) -> None:
     """Erase memories for good. Stop `serve` first."""
     from gateway.app import open_services
-    from gateway.replication.state import Files
+    from gateway.replication.state import ReplicaFiles
 
     if not (ids or trash or leftovers or clean_replica):
         raise Invalid("Say what to erase: the ids of memories, --trash, --leftovers or --clean-replica.")
     settings = current_settings()
-    settings = Files(settings.home).with_known_replica(settings)
+    settings = ReplicaFiles(settings.home).with_known_replica(settings)
     with open_services(settings, alone="`purge`", notify=warn) as services:
         purger, person = services.purger, services.clients.person(user)
         count = len(purger.select(person, ids or [], trash=trash))

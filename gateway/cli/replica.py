@@ -25,7 +25,9 @@ def status(as_json: JsonOption = False) -> None:
 
     settings = current_settings()
     health = replica_health(settings, system_clock)
-    facts: dict[str, Any] = asdict(health) | _held(health.url, settings) if health else {"state": "off"}
+    facts: dict[str, Any] = (
+        asdict(health) | _manifest_facts(health.url, settings) if health else {"state": "off"}
+    )
     if as_json:
         print_json(facts)
     elif not health:
@@ -48,11 +50,11 @@ def status(as_json: JsonOption = False) -> None:
 def verify(as_json: JsonOption = False) -> None:
     """Restore the replica to a scratch folder, and compare every table with the store."""
     from gateway.replication.command_sync import CommandSync
-    from gateway.replication.state import Files
+    from gateway.replication.state import ReplicaFiles
     from gateway.startup import open_core
 
     settings = current_settings()
-    settings = Files(settings.home).with_known_replica(settings)
+    settings = ReplicaFiles(settings.home).with_known_replica(settings)
     if not settings.replica_url:
         raise Invalid(_OFF)
     with open_core(settings, notify=warn) as core:
@@ -65,18 +67,18 @@ def verify(as_json: JsonOption = False) -> None:
         say(f"The replica restores, and matches the store in every table. Memories: {count}.")
 
 
-def _held(url: str, settings: "Settings") -> dict[str, Any]:
+def _manifest_facts(url: str, settings: "Settings") -> dict[str, Any]:
     """What the replica itself says."""
-    from gateway.replication.backends.interface import locate
-    from gateway.replication.manifest import folder_of, look
+    from gateway.replication.backends.interface import open_backend
+    from gateway.replication.manifest import folder_of, read_manifest
 
     facts: dict[str, Any] = dict.fromkeys(("generation", "reaches_back_to", "lease_holder", "unreachable"))
     try:
-        record = look(locate(url, settings)).record
+        manifest = read_manifest(open_backend(url, settings)).manifest
     except Unavailable as failure:
         return facts | {"unreachable": str(failure)}
-    if record.generations:
-        facts["generation"] = folder_of(record.generations[-1].number)
-        oldest = system_clock() - (record.retention or settings.replica_retention)
-        facts["reaches_back_to"] = max(record.generations[0].began, oldest)
-    return facts | {"lease_holder": record.host if record.holder else None}
+    if manifest.generations:
+        facts["generation"] = folder_of(manifest.generations[-1].number)
+        oldest = system_clock() - (manifest.retention or settings.replica_retention)
+        facts["reaches_back_to"] = max(manifest.generations[0].began, oldest)
+    return facts | {"lease_holder": manifest.host if manifest.holder else None}

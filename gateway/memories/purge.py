@@ -10,7 +10,7 @@ from gateway.domain.errors import Invalid, NotFound, Unavailable
 from gateway.domain.principal import Principal
 from gateway.memories.sql import erasing, memories, versions
 from gateway.replication.command_sync import CommandSync
-from gateway.replication.state import Files
+from gateway.replication.state import ReplicaFiles
 from gateway.runtime.core import Core
 
 
@@ -31,7 +31,7 @@ class Purged:
 class Purger:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._files = Files(core.home.path)
+        self._files = ReplicaFiles(core.home.path)
 
     def select(self, person: Principal, ids: Sequence[str], *, trash: bool = False) -> list[str]:
         """What `purge` would erase: these memories, the trash if asked, and their earlier versions."""
@@ -70,9 +70,9 @@ class Purger:
         days, problem = None, None
         if isinstance(db.replica, CommandSync):
             try:
-                with db.replica.own_stream() as stream:
-                    stream.prune(everything=clean_replica)
-                    days = None if clean_replica else stream.retention / timedelta(days=1)
+                with db.replica.own_replicator() as replicator:
+                    replicator.prune(everything=clean_replica)
+                    days = None if clean_replica else replicator.retention / timedelta(days=1)
             except Unavailable as failure:
                 problem = str(failure)
         return Purged(

@@ -1,1 +1,1 @@
-"""Keeps a copy of the store on another disk, and brings it back."""
+"""Replication of the SQLite store with Litestream, backups, and restoring from either."""

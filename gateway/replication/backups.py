@@ -1,4 +1,4 @@
-"""Copies of the store as single files: those asked for, and those set aside by a restore."""
+"""Single-file backups of the store, including the one that a restore makes of the store it replaces."""
 
 import shutil
 import tempfile
@@ -19,10 +19,10 @@ from gateway.system.home import Home
 
 
 def back_up(db: SqliteDatabase, target: Path, *, overwrite: bool = False) -> int:
-    """Write a checked snapshot while others go on writing. Give the number of memories in it."""
+    """Write a checked snapshot while others go on writing. Return the number of memories in it."""
     with files.explained(f"write {target}", "Check that its folder exists, is writable and has room."):
         _check_target(target, db.path, overwrite)
-        with _drafted(target) as draft:
+        with _atomic_file(target) as draft:
             db.backup(draft)
             with checked(draft, "The store") as copy, copy.read() as tx:
                 total = lineage.count_memories(tx)
@@ -33,8 +33,8 @@ def back_up(db: SqliteDatabase, target: Path, *, overwrite: bool = False) -> int
 
 
 @contextmanager
-def _drafted(target: Path) -> Iterator[Path]:
-    """A file to write, which is neither readable by others nor in place until it is whole."""
+def _atomic_file(target: Path) -> Iterator[Path]:
+    """Yield a private temporary path, and move that file to `target` if the block succeeds."""
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as folder:
         draft = Path(folder, "store.db")
         yield draft
@@ -82,6 +82,6 @@ def set_aside(home: Home, now: datetime) -> Path | None:
         home.backups.mkdir(mode=0o700, exist_ok=True)
         for suffix in ("", "-wal"):
             if (source := Path(f"{home.store}{suffix}")).exists():
-                with _drafted(Path(f"{target}{suffix}")) as draft:
+                with _atomic_file(Path(f"{target}{suffix}")) as draft:
                     shutil.copyfile(source, draft)
     return target

@@ -11,25 +11,27 @@ from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import GatewayError, Unavailable
 from gateway.domain.times import Clock
 from gateway.replication import control, lineage
-from gateway.replication.backends.interface import Refused, locate
-from gateway.replication.manifest import NAME
+from gateway.replication.backends.interface import Refused, open_backend
+from gateway.replication.manifest import MANIFEST_FILE
 from gateway.replication.ownership import Ownership
 from gateway.replication.replicator import Replicator
-from gateway.replication.state import Files
+from gateway.replication.state import ReplicaFiles
 from gateway.replication.verify import verify
 from gateway.settings import Settings
 
-_TURN_SECONDS = 60
+_LOCK_SECONDS = 60
 _RETRY_SECONDS = 5.0
-_MOST_UNMERGED = 500
+_MAX_UNMERGED = 500
 
 
 class CommandSync:
+    """Confirms the writes of a process that is not `serve`."""
+
     def __init__(
         self, settings: Settings, db: SqliteDatabase, clock: Clock, notify: Callable[[str], None]
     ) -> None:
         self._settings = settings
-        self._files = Files(settings.home)
+        self._files = ReplicaFiles(settings.home)
         self._db = db
         self._clock = clock
         self._notify = notify
@@ -62,43 +64,43 @@ class CommandSync:
             self._catching_up.join(self._settings.replica_timeout.total_seconds())
 
     def verify(self) -> int:
-        """Run the restore drill. Give the number of memories compared."""
+        """Run a trial restore, and return the number of memories compared."""
         with self.connected() as sync:
-            place = locate(str(self._files.state().url), self._settings)
-            return verify(self._settings, place, self._db, self._clock, sync)
+            backend = open_backend(str(self._files.state().url), self._settings)
+            return verify(self._settings, backend, self._db, self._clock, sync)
 
     @contextmanager
-    def own_stream(self) -> Iterator[Replicator]:
-        """For a command that has the home folder to itself. The stream has just synced."""
-        with self._files.turn(_TURN_SECONDS) as mine:
-            if not mine:
+    def own_replicator(self) -> Iterator[Replicator]:
+        """Yield a replicator that has just synced, for a command that has the home folder to itself."""
+        with self._files.replicator_lock(_LOCK_SECONDS) as locked:
+            if not locked:
                 raise Unavailable("Another process here is using the replica. Stop it, then try again.")
-            with self._stream() as stream:
-                yield stream
+            with self._replicator() as replicator:
+                yield replicator
 
     @contextmanager
     def connected(self) -> Iterator[Callable[[], int]]:
-        """A function that syncs, as `Replicator.sync` does, through whichever process has the turn."""
-        deadline = time.monotonic() + _TURN_SECONDS
+        """Yield a function like `Replicator.sync`, which goes through whichever process runs Litestream."""
+        deadline = time.monotonic() + _LOCK_SECONDS
         while True:
-            with self._files.turn() as mine:
-                if mine:
-                    with self._stream() as stream:
-                        yield stream.sync
+            with self._files.replicator_lock() as locked:
+                if locked:
+                    with self._replicator() as replicator:
+                        yield replicator.sync
                     return
             state = self._files.state()
             if state.problem:
                 raise (Refused if state.refused else Unavailable)(state.problem)
             if state.streaming:
-                yield self._sync_through_other
+                yield self._sync_through_server
                 return
             if time.monotonic() > deadline:
                 raise Unavailable("Another process is still connecting to the replica. Try again later.")
             time.sleep(0.05)
 
     @contextmanager
-    def _stream(self) -> Iterator[Replicator]:
-        """The caller has `Files.turn`."""
+    def _replicator(self) -> Iterator[Replicator]:
+        """Replicate from this process. The caller holds `ReplicaFiles.replicator_lock`."""
         if not self._settings.replica_url:
             problem = (
                 "This store has a replica, but REPLICA_URL is not set here. Set it, or start `serve`;"
@@ -109,32 +111,32 @@ class CommandSync:
                 raise Refused(state.problem)
             self._files.update(problem=problem)
             raise Unavailable(problem)
-        admission = Ownership(
-            self._settings, locate(self._settings.replica_url, self._settings), self._notify
+        ownership = Ownership(
+            self._settings, open_backend(self._settings.replica_url, self._settings), self._notify
         )
         # Litestream runs too briefly here to merge its files, and each one slows a restore.
-        if len(self._files.staged()) > _MOST_UNMERGED:
+        if len(self._files.staged()) > _MAX_UNMERGED:
             self._files.clear_staging()
         last = self._last_change()
-        with closing(Replicator(admission, self._db, self._clock)) as stream:
+        with closing(Replicator(ownership, self._db, self._clock)) as replicator:
             try:
-                stream.sync()
+                replicator.sync()
             except Unavailable as failure:
-                stream.report(failure)
+                replicator.report(failure)
                 raise
             self._synced = last
-            yield stream
+            yield replicator
             with suppress(Unavailable):
-                stream.prune()
+                replicator.prune()
 
-    def _sync_through_other(self) -> int:
+    def _sync_through_server(self) -> int:
         before = self._files.state()
         if not (before.socket and before.url):
             raise control.NotListening("Litestream is not running.")
-        place = locate(before.url, self._settings)
-        place.check_mounted(NAME)
+        backend = open_backend(before.url, self._settings)
+        backend.check_mounted(MANIFEST_FILE)
         txid = control.sync(before.socket, self._files.store, self._settings.replica_timeout.total_seconds())
-        place.check_mounted(NAME)
+        backend.check_mounted(MANIFEST_FILE)
         after = self._files.state()
         if not after.streaming or after.generation != before.generation:
             raise control.NotListening(after.problem or "Litestream was stopped during the sync.")
@@ -163,14 +165,14 @@ class CommandSync:
                     sync()
                 break
             except control.NotListening:
-                # The other process has ended its turn, or is restarting Litestream.
+                # The other process has released the lock, or is restarting Litestream.
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
         self._synced = last
 
     def _catch_up(self) -> None:
-        """While the replica is down, it is this thread that waits for it, and not the writers."""
+        """Retry in the background while the replica is down, so that writers need not wait for it."""
         while not self._closing.wait(_RETRY_SECONDS):
             try:
                 self._sync()

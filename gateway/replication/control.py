@@ -16,7 +16,7 @@ class NotListening(Unavailable):
 
 
 def sync(address: Path, store: Path, timeout: float) -> int:
-    """Wait until the replica has every commit so far. Give the number of the last transaction."""
+    """Wait until the replica has every commit so far. Return the last transaction id."""
     deadline = time.monotonic() + timeout
     wanted, replicated = _ask(address, store, timeout)
     while replicated < wanted:

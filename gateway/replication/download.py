@@ -1,4 +1,4 @@
-"""Brings a replica's store back as a file, and checks it."""
+"""Downloads a replica's store to a file, and checks its integrity."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,46 +14,49 @@ from gateway.domain.errors import Invalid, Unavailable
 from gateway.domain.times import format_time
 from gateway.replication import litestream
 from gateway.replication.backends.interface import Backend
-from gateway.replication.manifest import NAME, ReplicaManifest, folder_of
+from gateway.replication.manifest import MANIFEST_FILE, ReplicaManifest, folder_of
 from gateway.settings import Settings
 from gateway.system import files
 
 
 class Damaged(Unavailable):
-    """A replica or file can be read, but gives no sound store."""
+    """A replica or file can be read, but holds no intact store."""
 
 
-def generation_at(record: ReplicaManifest, at: datetime | None = None) -> str:
-    """The folder of the generation that was current at a time, or is now."""
-    begun = [each for each in record.generations if at is None or each.began <= at]
+def generation_at(manifest: ReplicaManifest, at: datetime | None = None) -> str:
+    """Return the folder of the generation that was current at a time, or is now."""
+    begun = [each for each in manifest.generations if at is None or each.began <= at]
     if not begun:
-        first = format_time(record.generations[0].began)
+        first = format_time(manifest.generations[0].began)
         raise Invalid(f"The replica reaches back to {first} at most. Give a later time.")
     return folder_of(begun[-1].number)
 
 
 def fetch(
     settings: Settings,
-    place: Backend,
+    backend: Backend,
     folder: str,
     target: Path,
     *,
     at: datetime | None = None,
     txid: int | None = None,
 ) -> None:
-    replica, check_reach = place.litestream_config(folder), partial(place.read, NAME)
+    """Restore one generation to `target`: its latest state, or that at a time or transaction id."""
+    replica, check_reachable = backend.litestream_config(folder), partial(backend.read, MANIFEST_FILE)
     # A running Litestream may merge away a file that the first try had planned to read.
     for _ in range(2):
-        complaint = litestream.restore(settings, replica, target, at=at, txid=txid, check_reach=check_reach)
-        if complaint is None:
+        error = litestream.restore(
+            settings, replica, target, at=at, txid=txid, check_reachable=check_reachable
+        )
+        if error is None:
             return
-        check_reach()  # An outage is not damage.
-        if "no space left" in complaint:
+        check_reachable()  # An outage is not damage.
+        if "no space left" in error:
             raise Unavailable(
                 f"There is no room for a copy of the store in {target.parent}. Free some space."
             )
     when = f" as of {format_time(at)}" if at else ""
-    raise Damaged(f"The replica {place.url} cannot be restored{when} ({complaint}).")
+    raise Damaged(f"The replica {backend.url} cannot be restored{when} ({error}).")
 
 
 @contextmanager
@@ -65,10 +68,10 @@ def checked(path: Path, name: str) -> Iterator[SqliteDatabase]:
         raise Damaged(f"{name} is damaged, or is not a Memory Gateway store.") from None
     with closing(db):
         try:
-            sound = not db.problems() and not schema.is_new(db)
+            intact = not db.problems() and not schema.is_new(db)
         except (Unavailable, apsw.Error):
-            sound = False
-        if not sound:
+            intact = False
+        if not intact:
             raise Damaged(f"{name} is damaged, or is not a Memory Gateway store.")
         yield db
 

@@ -1,4 +1,4 @@
-"""How the replica is doing, as any process can tell without touching the network.
+"""Reports the replica's health from files in the home folder, with no network request.
 
 Litestream's own status and metrics look healthy throughout an outage, so none of this comes from them.
 """
@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Literal
 
 from gateway.domain.times import Clock
-from gateway.replication.state import Files
+from gateway.replication.state import ReplicaFiles
 from gateway.settings import Settings
 
 
@@ -27,9 +27,9 @@ class Health:
 
 
 def replica_health(settings: Settings, clock: Clock) -> Health | None:
-    """None if replication is off."""
-    files = Files(settings.home)
-    state, verdict = files.state(), files.verdict()
+    """Return the health, or None if replication is off."""
+    files = ReplicaFiles(settings.home)
+    state, verification = files.state(), files.verification()
     url = state.url or settings.replica_url
     if url is None or settings.database_url:
         return None
@@ -44,6 +44,6 @@ def replica_health(settings: Settings, clock: Clock) -> Health | None:
         lag=max(behind_for, 0.0),
         problem=problem,
         synced_at=state.synced_at,
-        verified_at=verdict.passed_at,
-        verify_problem=verdict.problem,
+        verified_at=verification.passed_at,
+        verify_problem=verification.problem,
     )

@@ -23,13 +23,13 @@ class LogPosition:
     digest: str = ""
 
 
-def last_mark(tx: Transaction) -> LogPosition:
-    return _mark(tx, changes.last(tx))
+def last_position(tx: Transaction) -> LogPosition:
+    return _position(tx, changes.last(tx))
 
 
 @contextmanager
 def marked(tx: Transaction, clock: Clock) -> Iterator[None]:
-    """Give a row in the log to a write that makes none, such as a session's or a refreshed token's.
+    """Add a change-log row for a write that makes none, such as a session's or a refreshed token's.
 
     The row is no user's, so no audit shows it.
     """
@@ -39,28 +39,28 @@ def marked(tx: Transaction, clock: Clock) -> Iterator[None]:
         tx.execute("INSERT INTO changes VALUES (NULL, ?, '', '', 'mark', ?, '{}')", [clock(), new_id()])
 
 
-def has_mark(tx: Transaction, mark: LogPosition) -> bool:
-    return _mark(tx, mark.seq) == mark
+def has_position(tx: Transaction, position: LogPosition) -> bool:
+    return _position(tx, position.seq) == position
 
 
 def last_changed(tx: Transaction) -> int:
-    """The time of the last change, in microseconds."""
+    """Return the time of the last change, in microseconds."""
     return int(tx.value("SELECT max(at) FROM changes") or 0)
 
 
 def count_memories(tx: Transaction) -> int:
-    """In every status, to tell a person how large a copy is."""
+    """Count memories of every status, to tell a person how large a copy is."""
     return int(tx.value("SELECT count(*) FROM memories"))
 
 
-def _mark(tx: Transaction, seq: int) -> LogPosition:
+def _position(tx: Transaction, seq: int) -> LogPosition:
     row = tx.row("SELECT at, client_id, action, subject_id FROM changes WHERE seq = ?", [seq])
     return LogPosition(seq, sha256(repr(row).encode()).hexdigest()[:16]) if row else LogPosition()
 
 
 @contextmanager
-def frozen(path: Path) -> Iterator[Callable[[], dict[str, str]]]:
-    """Pin a SQLite store as it is now. The function digests each of its tables, however much later."""
+def snapshot_digests(path: Path) -> Iterator[Callable[[], dict[str, str]]]:
+    """Open a read snapshot, and yield a function that hashes each table as of that snapshot."""
     with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)) as connection:
         connection.set_busy_timeout(15_000)
         connection.execute("BEGIN")

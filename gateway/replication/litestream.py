@@ -19,14 +19,14 @@ from tempfile import TemporaryDirectory
 from gateway.domain.errors import Unavailable
 from gateway.domain.times import format_time
 from gateway.replication import control
-from gateway.replication.state import Files
+from gateway.replication.state import ReplicaFiles
 from gateway.settings import Settings
 from gateway.system.child import Child, find_program
 
 log = logging.getLogger(__name__)
 
 MINIMUM = (0, 5, 17)
-_GET_ONE = (
+_HOW_TO_INSTALL = (
     f"Install {'.'.join(map(str, MINIMUM))} or newer from https://litestream.io/install/,"
     " and put it on PATH or in MEMORY_GATEWAY_LITESTREAM_PATH."
 )
@@ -45,7 +45,9 @@ def find_litestream(settings: Settings) -> Path:
     program = find_program("litestream", settings.litestream_path)
     if program is None:
         where = f"at {settings.litestream_path}" if settings.litestream_path else "beside Python or on PATH"
-        raise Unavailable(f"Replication needs the Litestream program, which is not {where}. {_GET_ONE}")
+        raise Unavailable(
+            f"Replication needs the Litestream program, which is not {where}. {_HOW_TO_INSTALL}"
+        )
     _check_version(program)
     return program
 
@@ -53,17 +55,19 @@ def find_litestream(settings: Settings) -> Path:
 @cache
 def _check_version(program: Path) -> None:
     try:
-        said = subprocess.run([program, "version"], capture_output=True, timeout=30, check=False).stdout
+        output = subprocess.run([program, "version"], capture_output=True, timeout=30, check=False).stdout
     except (OSError, subprocess.TimeoutExpired):
-        said = b""
-    found = re.search(rb"(\d+)\.(\d+)\.(\d+)", said)
+        output = b""
+    found = re.search(rb"(\d+)\.(\d+)\.(\d+)", output)
     if not found:
-        raise Unavailable(f"{program} does not say which Litestream version it is. {_GET_ONE}")
+        raise Unavailable(f"{program} does not say which Litestream version it is. {_HOW_TO_INSTALL}")
     if tuple(map(int, found.groups())) < MINIMUM:
-        raise Unavailable(f"{program} is Litestream {found[0].decode()}, which can lose data. {_GET_ONE}")
+        raise Unavailable(
+            f"{program} is Litestream {found[0].decode()}, which can lose data. {_HOW_TO_INSTALL}"
+        )
 
 
-def can_resume(files: Files) -> bool:
+def can_resume(files: ReplicaFiles) -> bool:
     """Whether the WAL is still the one that Litestream last read.
 
     A checkpoint starts a new WAL with a new salt. If that happened while Litestream was away, it may skip
@@ -84,15 +88,15 @@ class Litestream:
     """One run of `litestream replicate`."""
 
     def __init__(self, settings: Settings, replica: dict[str, object]) -> None:
-        program, files = find_litestream(settings), Files(settings.home)
+        program, files = find_litestream(settings), ReplicaFiles(settings.home)
         self._store = files.store
         self._stopping = threading.Lock()
-        self._leftovers = ExitStack()
+        self._cleanup = ExitStack()
         self.socket = files.folder / "litestream.sock"
         if len(os.fsencode(self.socket)) > _LONGEST_SOCKET_PATH:
-            self.socket = Path(self._leftovers.enter_context(TemporaryDirectory()), "litestream.sock")
+            self.socket = Path(self._cleanup.enter_context(TemporaryDirectory()), "litestream.sock")
         self.socket.unlink(missing_ok=True)
-        self._leftovers.callback(self.socket.unlink, missing_ok=True)
+        self._cleanup.callback(self.socket.unlink, missing_ok=True)
         config = files.folder / "litestream.yml"
         config.write_text(_yaml(self._config(files, replica, settings.replica_retention)), encoding="utf-8")
         self._last_line = ""
@@ -118,18 +122,20 @@ class Litestream:
                     raise Unavailable(f"Litestream is not running. {self._last_line}".strip()) from None
 
     def stop(self) -> None:
-        """Kill it, since a polite stop uploads once more, and the lease may be gone."""
+        """Kill it, since a graceful stop uploads once more, and the lease may be gone."""
         with self._stopping:
             self._child.stop(grace=0)
-            self._leftovers.close()
+            self._cleanup.close()
 
     def _log(self, line: str) -> None:
         self._last_line = line
         log.warning("Litestream: %s", line)
 
-    def _config(self, files: Files, replica: dict[str, object], retention: timedelta) -> dict[str, object]:
-        reach = max(int(retention.total_seconds()), 1)
-        interval = min(reach, 86_400)
+    def _config(
+        self, files: ReplicaFiles, replica: dict[str, object], retention: timedelta
+    ) -> dict[str, object]:
+        seconds = max(int(retention.total_seconds()), 1)
+        interval = min(seconds, 86_400)
         database = {
             "path": str(files.store),
             "meta-path": str(files.staging),
@@ -140,8 +146,8 @@ class Litestream:
         return {
             "logging": {"level": "warn"},
             "socket": {"enabled": True, "path": str(self.socket)},
-            # The oldest moment in reach needs the snapshot before it.
-            "snapshot": {"interval": f"{interval}s", "retention": f"{reach + interval}s"},
+            # Restoring the oldest retained moment needs the snapshot before it.
+            "snapshot": {"interval": f"{interval}s", "retention": f"{seconds + interval}s"},
             # Each sync lists the level-0 files, so a long retention slows a busy store's writes.
             "l0-retention": "1m",
             "l0-retention-check-interval": "30s",
@@ -156,11 +162,11 @@ def restore(
     *,
     at: datetime | None = None,
     txid: int | None = None,
-    check_reach: Callable[[], object],
+    check_reachable: Callable[[], object],
 ) -> str | None:
-    """Write a replica's store to a new file. Give Litestream's complaint if it could not.
+    """Write a replica's store to a new file. Return Litestream's error message if that fails.
 
-    Litestream can hang in an outage, so `check_reach` is called while it works, and ends it by raising.
+    Litestream can hang in an outage, so `check_reachable` is polled meanwhile, and aborts by raising.
     """
     config = target.with_suffix(".yml")
     config.write_text(_yaml({"dbs": [{"path": str(target), "replica": replica}]}), encoding="utf-8")
@@ -174,13 +180,13 @@ def restore(
     child.start()
     try:
         while not child.wait(_CHECK_SECONDS):
-            check_reach()
+            check_reachable()
     finally:
         child.stop(grace=0)
     if child.exit_code == 0 and target.exists():
         return None
-    said = next((line for line in reversed(lines) if "error" in line.lower()), "Litestream gave no reason")
-    return said.rpartition("error=")[2].removeprefix("Error: ").strip('". ')[:300]
+    output = next((line for line in reversed(lines) if "error" in line.lower()), "Litestream gave no reason")
+    return output.rpartition("error=")[2].removeprefix("Error: ").strip('". ')[:300]
 
 
 def _yaml(config: dict[str, object]) -> str:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from gateway.replication.backends.interface import Backend, Refused
 from gateway.replication.lineage import LogPosition
 
-NAME = "replica.json"
+MANIFEST_FILE = "replica.json"
 _DIGITS = 8
 
 
@@ -33,42 +33,45 @@ class ReplicaManifest(BaseModel):
     last_number: int = 0
     """Counts generations that were begun, so that no folder is used twice."""
     floor: LogPosition = LogPosition()
-    """The replica has at least this change."""
+    """Lower bound: the replica has at least this change."""
     ceiling: LogPosition | None = None
-    """The replica has no change after this one. Known only once the lease is released."""
+    """Upper bound: the replica has no later change. Known only once the lease is released."""
     retention: timedelta | None = None
     """The last `serve`'s. Commands follow it, since their own settings may be just the defaults."""
 
     holder: str | None = None
+    """The id of the home folder that holds the lease."""
     host: str = ""
     takeover_seconds: float = 0
     term: str = ""
-    """New each time the lease is taken."""
+    """A random id, new each time the lease is acquired."""
     beat: str = ""
-    """New at every write."""
+    """The heartbeat: a random id, new at every write of the manifest."""
 
 
 @dataclass(frozen=True)
-class Seen:
-    record: ReplicaManifest
+class VersionedManifest:
+    """A manifest, and the version (an ETag or a hash) that a compare-and-swap on it must name."""
+
+    manifest: ReplicaManifest
     version: str | None
 
 
-def look(place: Backend) -> Seen:
-    """An empty place reads as a blank record, with no version."""
-    found = place.read(NAME)
+def read_manifest(backend: Backend) -> VersionedManifest:
+    """Read the manifest. An empty replica gives a blank one, with no version."""
+    found = backend.read(MANIFEST_FILE)
     if found is None:
-        if any(name == "ltx" or number_of(name) for name in place.folders()):
+        if any(name == "ltx" or number_of(name) for name in backend.folders()):
             raise Refused(
-                f"{place.url} holds Litestream files but no {NAME}. Choose an empty place for the replica,"
+                f"{backend.url} holds Litestream files but no {MANIFEST_FILE}. Choose an empty place for the replica,"
                 " or give `restore --from` the URL of the folder that holds `ltx`."
             )
-        return Seen(ReplicaManifest(format=1), None)
+        return VersionedManifest(ReplicaManifest(format=1), None)
     try:
-        return Seen(ReplicaManifest.model_validate_json(found[0]), found[1])
+        return VersionedManifest(ReplicaManifest.model_validate_json(found[0]), found[1])
     except ValidationError:
         raise Refused(
-            f"{NAME} in {place.url} is damaged, or from a newer release. Upgrade this install; or point"
+            f"{MANIFEST_FILE} in {backend.url} is damaged, or from a newer release. Upgrade this install; or point"
             " REPLICA_URL at an empty place, and give `restore --from` the highest numbered folder in this one."
         ) from None
 

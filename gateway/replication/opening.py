@@ -10,11 +10,11 @@ from gateway.db.database import NoReplica
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Unavailable
 from gateway.domain.times import Clock
-from gateway.replication.backends.interface import locate
-from gateway.replication.state import Files
+from gateway.replication.backends.interface import open_backend
+from gateway.replication.state import ReplicaFiles
 from gateway.settings import Settings
 
-_TURN_SECONDS = 120
+_LOCK_SECONDS = 120
 
 
 @contextmanager
@@ -26,19 +26,20 @@ def replicated(
     serving: bool,
     notify: Callable[[str], None],
 ) -> Iterator[SqliteDatabase]:
-    """`open_db` is told whether it may checkpoint, and is called only after any restore.
+    """Open the store, and replicate it if it has a replica.
 
+    `open_db` is told whether it may checkpoint, and is called only after any restore.
     A command whose environment lacks REPLICA_URL still takes part, if the home folder has a replica.
     """
-    files = Files(settings.home)
+    files = ReplicaFiles(settings.home)
     if serving and not settings.replica_url and files.folder.exists():
         if url := files.state().url:
             notify(f"REPLICA_URL is not set, so changes no longer go to {url}.")
         shutil.rmtree(files.folder)
     if not settings.replica_url and not files.has_replica():
-        with closing(open_db(True)) as db, closing(_Bystander(settings, db, clock, notify)) as bystander:
+        with closing(open_db(True)) as db, closing(_AwaitingReplica(settings, db, clock, notify)) as awaiting:
             if not serving:
-                db.replica = bystander
+                db.replica = awaiting
             yield db
         return
 
@@ -46,36 +47,36 @@ def replicated(
     from gateway.replication.command_sync import CommandSync
     from gateway.replication.litestream import find_litestream
     from gateway.replication.ownership import Ownership
-    from gateway.replication.serving import kept, persist
+    from gateway.replication.serving import replicating, retry
 
-    place = locate(settings.replica_url or str(files.state().url), settings)
-    admission = Ownership(settings, place, notify, serving=serving)
+    backend = open_backend(settings.replica_url or str(files.state().url), settings)
+    ownership = Ownership(settings, backend, notify, serving=serving)
     with ExitStack() as stack:
         if serving:
             find_litestream(settings)
-            stack.enter_context(_turn(files))
+            stack.enter_context(_replicator_lock(files))
             if _is_missing(files):
-                persist(admission.recover)
+                retry(ownership.recover)
         elif _is_missing(files):
-            with _turn(files):
+            with _replicator_lock(files):
                 if _is_missing(files):
-                    admission.recover()
+                    ownership.recover()
         db = stack.enter_context(closing(open_db(False)))
         if serving:
-            stack.enter_context(kept(admission, db, clock))
+            stack.enter_context(replicating(ownership, db, clock))
         else:
             db.replica = stack.enter_context(closing(CommandSync(settings, db, clock, notify)))
         yield db
 
 
-class _Bystander(NoReplica):
-    """For a store with no replica. A `stdio` can run for weeks, and takes part once it has one."""
+class _AwaitingReplica(NoReplica):
+    """Starts confirming writes once the store gets a replica, since a `stdio` can run for weeks."""
 
     def __init__(
         self, settings: Settings, db: SqliteDatabase, clock: Clock, notify: Callable[[str], None]
     ) -> None:
         self._settings, self._db, self._clock, self._notify = settings, db, clock, notify
-        self._files = Files(settings.home)
+        self._files = ReplicaFiles(settings.home)
         self._joining = threading.Lock()
         self._joined = ExitStack()
 
@@ -87,8 +88,8 @@ class _Bystander(NoReplica):
         with self._joining:
             if self._db.replica is self:
                 self._db.stop_checkpoints()
-                guest = CommandSync(self._settings, self._db, self._clock, self._notify)
-                self._db.replica = self._joined.enter_context(closing(guest))
+                sync = CommandSync(self._settings, self._db, self._clock, self._notify)
+                self._db.replica = self._joined.enter_context(closing(sync))
         self._db.replica.check_writable()
 
     def close(self) -> None:
@@ -96,17 +97,17 @@ class _Bystander(NoReplica):
 
 
 @contextmanager
-def _turn(files: Files) -> Iterator[None]:
-    with files.turn(_TURN_SECONDS) as mine:
-        if not mine:
+def _replicator_lock(files: ReplicaFiles) -> Iterator[None]:
+    with files.replicator_lock(_LOCK_SECONDS) as locked:
+        if not locked:
             raise Unavailable(
                 "Another process here is waiting for the replica. Try again when it has started."
             )
         yield
 
 
-def _is_missing(files: Files) -> bool:
-    """An empty file is no store either, though Litestream takes it for one."""
+def _is_missing(files: ReplicaFiles) -> bool:
+    """Whether there is no store. An empty file counts as none, though Litestream takes it for one."""
     if not files.store.exists() or not files.store.stat().st_size:
         return True
     with closing(SqliteDatabase(files.store, checkpoints=False)) as db:

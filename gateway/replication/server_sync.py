@@ -23,20 +23,20 @@ _FIRST_RETRY, _LONGEST_RETRY = 0.1, 2.0
 class ServerSync:
     """Each commit takes a ticket. A sync serves all the tickets that were taken before it began."""
 
-    def __init__(self, stream: Replicator, settings: Settings, clock: Clock) -> None:
-        self._stream = stream
+    def __init__(self, replicator: Replicator, settings: Settings, clock: Clock) -> None:
+        self._replicator = replicator
         self._clock = clock
         self._waits = settings.replica_mode == "sync"
         self._timeout = settings.replica_timeout.total_seconds()
         self._changed = threading.Condition()
-        self._taken = self._served = self._left_waiting = 0
+        self._taken = self._served = self._last_unconfirmed = 0
         self._failure: Unavailable | None = None
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="replica", daemon=True)
 
     @property
     def behind(self) -> bool:
-        return self._failure is not None or self._left_waiting > self._served
+        return self._failure is not None or self._last_unconfirmed > self._served
 
     def check_writable(self) -> None:
         with self._changed:  # `_fail` tells other processes of a refusal before it sets it here.
@@ -56,10 +56,10 @@ class ServerSync:
             if not self._changed.wait_for(lambda: self._served >= ticket or self._failure, self._timeout):
                 self._fail(Unavailable(too_slow(self._timeout)))
             if self._served < ticket:
-                self._left_waiting = max(self._left_waiting, ticket)
+                self._last_unconfirmed = max(self._last_unconfirmed, ticket)
 
     def start(self, failure: Unavailable | None = None) -> None:
-        """`failure` is why the first sync did not succeed, if it did not."""
+        """Start the sync thread. `failure` is why the first sync did not succeed, if it did not."""
         if failure:
             self._fail(failure)
         self._thread.start()
@@ -72,16 +72,16 @@ class ServerSync:
         self._thread.join(0.1 if self._failure else self._timeout)
 
     def _run(self) -> None:
-        retry, healed = _FIRST_RETRY, time.monotonic()
+        retry, checked_at = _FIRST_RETRY, time.monotonic()
         while not isinstance(self._failure, Refused):
             with self._changed:
                 self._changed.wait_for(self._is_wanted, retry if self._failure else _IDLE_SECONDS)
                 ticket, last = self._taken, self._stopping
             if last and self._failure:
                 return
-            if time.monotonic() - healed > _IDLE_SECONDS:
-                self._stream.heal()
-                healed = time.monotonic()
+            if time.monotonic() - checked_at > _IDLE_SECONDS:
+                self._replicator.restart_if_damaged()
+                checked_at = time.monotonic()
             retry = _FIRST_RETRY if self._sync(ticket) else min(retry * 2, _LONGEST_RETRY)
             if last:
                 return
@@ -91,7 +91,7 @@ class ServerSync:
 
     def _sync(self, ticket: int) -> bool:
         try:
-            self._stream.sync()
+            self._replicator.sync()
         except Unavailable as failure:
             self._fail(failure)
             return False
@@ -113,6 +113,6 @@ class ServerSync:
                 log.error("%s", failure)
             elif not self._failure:
                 log.warning("%s Until it is back, writes are saved here only.", failure)
-            self._stream.report(failure)
+            self._replicator.report(failure)
             self._failure = failure
             self._changed.notify_all()

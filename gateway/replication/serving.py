@@ -1,4 +1,4 @@
-"""What `serve` runs for its replica: the keeper, and the daily drill."""
+"""What `serve` runs for its replica: the sync thread, and the periodic trial restore."""
 
 import logging
 import threading
@@ -19,31 +19,34 @@ from gateway.replication.server_sync import ServerSync
 log = logging.getLogger(__name__)
 
 _TRIES = 3
-_FIRST_DRILL = timedelta(minutes=1)
-_DRILL_AFTER_FAILURE = timedelta(hours=1)
+_FIRST_CHECK = timedelta(minutes=1)
+_RECHECK_AFTER_FAILURE = timedelta(hours=1)
 
 
 @contextmanager
-def kept(admission: Ownership, db: SqliteDatabase, clock: Clock) -> Iterator[None]:
-    """Replicate for as long as the block runs. The caller has `Files.turn`."""
-    with closing(Replicator(admission, db, clock)) as stream:
-        keeper = db.replica = ServerSync(stream, admission.settings, clock)
-        keeper.start(_first_sync(stream, admission))
+def replicating(ownership: Ownership, db: SqliteDatabase, clock: Clock) -> Iterator[None]:
+    """Replicate for as long as the block runs. The caller holds `ReplicaFiles.replicator_lock`."""
+    with closing(Replicator(ownership, db, clock)) as replicator:
+        sync = db.replica = ServerSync(replicator, ownership.settings, clock)
+        sync.start(_first_sync(replicator, ownership))
         stopping = threading.Event()
-        drills = threading.Thread(
-            target=_drill, args=[admission, stream, db, clock, stopping], name="drill", daemon=True
+        verifier = threading.Thread(
+            target=_verify_periodically,
+            args=[ownership, replicator, db, clock, stopping],
+            name="verifier",
+            daemon=True,
         )
-        drills.start()
+        verifier.start()
         try:
             yield
         finally:
             stopping.set()
-            drills.join(1)
-            keeper.stop()
+            verifier.join(1)
+            sync.stop()
 
 
-def persist(step: Callable[[], None], tries: int = _TRIES) -> None:
-    """For a step without which `serve` cannot start: one slow answer should not end it."""
+def retry(step: Callable[[], None], tries: int = _TRIES) -> None:
+    """Retry a step that `serve` needs in order to start, so that one slow answer does not end it."""
     for left in reversed(range(tries)):
         try:
             step()
@@ -53,42 +56,44 @@ def persist(step: Callable[[], None], tries: int = _TRIES) -> None:
                 raise
 
 
-def _first_sync(stream: Replicator, admission: Ownership) -> Unavailable | None:
-    """An outage does not keep a gateway from starting. A replica that has never worked, or is lost, does."""
+def _first_sync(replicator: Replicator, ownership: Ownership) -> Unavailable | None:
+    """Sync, and return the failure in an outage. Raise if the replica never worked, or refuses this store."""
 
     def connect() -> None:
-        stream.attach(standby=True)
-        stream.sync()
+        replicator.acquire_lease(standby=True)
+        replicator.sync()
 
     try:
-        persist(connect, tries=1 if stream.known else _TRIES)
+        retry(connect, tries=1 if replicator.known else _TRIES)
     except Unavailable as failure:
-        if not stream.known:
+        if not replicator.known:
             raise
-        stream.report(failure)
-        if isinstance(failure, Refused) or admission.files.state().refused:
+        replicator.report(failure)
+        if isinstance(failure, Refused) or ownership.files.state().refused:
             raise
         return failure
     return None
 
 
-def _drill(
-    admission: Ownership, stream: Replicator, db: SqliteDatabase, clock: Clock, stopping: threading.Event
+def _verify_periodically(
+    ownership: Ownership, replicator: Replicator, db: SqliteDatabase, clock: Clock, stopping: threading.Event
 ) -> None:
-    settings = admission.settings
+    settings = ownership.settings
     interval = max(settings.replica_verify_interval, timedelta(seconds=1))
-    pause = min(interval, _FIRST_DRILL)
+    pause = min(interval, _FIRST_CHECK)
     while not stopping.wait(pause.total_seconds()):
-        pause = min(interval, _FIRST_DRILL)
-        verdict = admission.files.verdict()
-        due = verdict.problem or not verdict.passed_at or clock() - verdict.passed_at >= interval
+        pause = min(interval, _FIRST_CHECK)
+        verification = ownership.files.verification()
+        due = (
+            verification.problem or not verification.passed_at or clock() - verification.passed_at >= interval
+        )
         if not due or db.replica.behind:
             continue
         try:
-            CommandSync(settings, db, clock, admission.notify).verify()
-            stream.prune()
+            CommandSync(settings, db, clock, ownership.notify).verify()
+            replicator.prune()
         except Exception as failure:
             if not stopping.is_set():
                 unexpected = not isinstance(failure, Unavailable)
                 log.error("The replica's daily check failed. %s", failure, exc_info=unexpected)
-            pause = min(interval, _DRILL_AFTER_FAILURE)
+            pause = min(interval, _RECHECK_AFTER_FAILURE)

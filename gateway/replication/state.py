@@ -1,4 +1,4 @@
-"""What a home folder knows about its replica. All of it is in `replication/`, and none of it is precious."""
+"""Local replication state, kept in the home folder's `replication/`. Deleting it loses no memory."""
 
 import secrets
 import shutil
@@ -18,30 +18,30 @@ from gateway.system.home import Home
 from gateway.system.locks import file_lock
 
 Model = TypeVar("Model", bound=BaseModel)
-_LONGEST_DOWNLOAD = 3600
+_SCRATCH_WAIT_SECONDS = 3600
 
 
 class ReplicaState(BaseModel):
-    """Written only by the process that has `Files.turn`."""
+    """`state.json`. Only the process that holds `ReplicaFiles.replicator_lock` writes it."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     url: str | None = None
-    """The replica that this home last filled."""
+    """The replica that this home folder last uploaded to."""
     disk: int | None = None
-    """The disk that it was on."""
+    """The device id of a folder replica's disk, to notice a missing mount."""
     holder: str | None = None
     term: str | None = None
-    """The name and term of its last lease."""
+    """The holder id and term of this home folder's last lease."""
     released: str | None = None
-    """The record's beat when it let that lease go. While that stands, nobody else has written."""
+    """The manifest's heartbeat when that lease was released. If it is unchanged, nobody has written since."""
     supersedes: str | None = None
-    """After a `restore`: the term or beat of the replica that this store may replace, though it is older."""
+    """After a `restore`: the term or heartbeat of the replica that this older store may overwrite."""
     generation: int | None = None
 
     socket: Path | None = None
     valid_until: float | None = None
-    """While Litestream runs: the time until which a sync counts, because the lease is certain."""
+    """While Litestream runs: the Unix time until which the lease is certainly held, and so a sync counts."""
     synced_at: datetime | None = None
     problem: str | None = None
     refused: bool = False
@@ -61,7 +61,9 @@ class Verification(BaseModel):
     generation: int | None = None
 
 
-class Files:
+class ReplicaFiles:
+    """Replication's files and locks in a home folder."""
+
     def __init__(self, home: Path) -> None:
         self.home = home
         self.store = Home(home).store
@@ -81,35 +83,35 @@ class Files:
         self._write("state.json", state.model_dump_json(indent=1))
         return state
 
-    def verdict(self) -> Verification:
+    def verification(self) -> Verification:
         return self._read("verified.json", Verification)
 
-    def save_verdict(self, verdict: Verification) -> None:
-        self._write("verified.json", verdict.model_dump_json(indent=1))
+    def save_verification(self, verification: Verification) -> None:
+        self._write("verified.json", verification.model_dump_json(indent=1))
 
     def holder(self) -> str:
-        """This home's name in a lease. A copy of the folder has another, since its file has another inode."""
+        """Return this home folder's id for leases. It includes an inode, so a copied folder gets another."""
         path = self.folder / "holder"
         if not path.exists():
             self._write(path.name, secrets.token_hex(8))
         return f"{path.read_text(errors='replace')}-{path.stat().st_ino}"
 
     def with_known_replica(self, settings: Settings) -> Settings:
-        """For commands about the replica, run where REPLICA_URL is not set. A copied home has no claim."""
+        """Fill in an unset REPLICA_URL from the saved state, unless this home folder is a copy."""
         state = self.state()
         if settings.replica_url or not state.url or state.holder != self.holder():
             return settings
         return settings.model_copy(update={"replica_url": state.url})
 
-    def turn(self, wait: float = 0) -> AbstractContextManager[bool]:
-        """Held by the one process of this home that may take the lease and run Litestream."""
+    def replicator_lock(self, wait: float = 0) -> AbstractContextManager[bool]:
+        """Try the lock that lets one process of this home folder hold the lease and run Litestream."""
         return file_lock(self.home / "litestream.lock", wait=wait)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """An empty folder on the store's own disk. What a crash leaves there, the next use removes."""
+        """Yield an empty folder on the store's disk. The next use removes what a crash leaves there."""
         folder = self.home / "scratch"
-        with file_lock(self.home / "scratch.lock", wait=_LONGEST_DOWNLOAD) as taken:
+        with file_lock(self.home / "scratch.lock", wait=_SCRATCH_WAIT_SECONDS) as taken:
             if not taken:
                 raise Unavailable(
                     "Another command is still reading the replica. Try again when it has ended."
@@ -123,7 +125,7 @@ class Files:
                     shutil.rmtree(folder, ignore_errors=True)
 
     def staged(self) -> list[Path]:
-        """One file for each sync that Litestream has not yet merged and dropped, oldest first."""
+        """List Litestream's local files, one for each sync that it has not yet compacted, oldest first."""
         return sorted((self.staging / "ltx" / "0").glob("*.ltx"))
 
     def clear_staging(self) -> None:

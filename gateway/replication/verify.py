@@ -1,4 +1,4 @@
-"""The restore drill: bring the replica back into a scratch folder, and compare every table with the store."""
+"""The trial restore: download the replica to a scratch folder, and compare every table with the store."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,56 +10,56 @@ from gateway.domain.times import Clock, format_time
 from gateway.replication import lineage
 from gateway.replication.backends.interface import Backend
 from gateway.replication.download import Damaged, checked, fetch, generation_at
-from gateway.replication.manifest import look, number_of
-from gateway.replication.state import Files, Verification
+from gateway.replication.manifest import number_of, read_manifest
+from gateway.replication.state import ReplicaFiles, Verification
 from gateway.settings import Settings
 
 
 def verify(
-    settings: Settings, place: Backend, db: SqliteDatabase, clock: Clock, sync: Callable[[], int]
+    settings: Settings, backend: Backend, db: SqliteDatabase, clock: Clock, sync: Callable[[], int]
 ) -> int:
-    """Give the number of memories compared, or raise `Damaged`. Either outcome is kept for `Health`."""
-    files = Files(settings.home)
+    """Return the number of memories compared, or raise `Damaged`. Either outcome is saved for `Health`."""
+    files = ReplicaFiles(settings.home)
     _check_store(db, files)
     # A new write shows that writes still arrive. It also makes an idle store take its daily snapshot.
     with db.write(wait=False) as tx:
         meta.put(tx, "last_drill", format_time(clock()))
     sync()
     with files.scratch() as scratch:
-        folder = generation_at(look(place).record)
+        folder = generation_at(read_manifest(backend).manifest)
         with ExitStack() as reading:
             # Writers wait for this one sync, so that both sides are of the same instant.
             with db.write(wait=False):
                 txid = sync()
-                digests = reading.enter_context(lineage.frozen(db.path))
+                digests = reading.enter_context(lineage.snapshot_digests(db.path))
             ours = digests()
         try:
-            fetch(settings, place, folder, scratch / "store.db", txid=txid)
-            with checked(scratch / "store.db", f"The store in {place.url}") as copy:
-                count = _compare(copy, ours, place)
+            fetch(settings, backend, folder, scratch / "store.db", txid=txid)
+            with checked(scratch / "store.db", f"The store in {backend.url}") as copy:
+                count = _compare(copy, ours, backend)
         except Damaged as damage:
             problem = f"{damage} The next sync uploads a whole new copy: verify again after it."
             failed = {"problem": problem, "generation": number_of(folder)}
-            files.save_verdict(files.verdict().model_copy(update=failed))
+            files.save_verification(files.verification().model_copy(update=failed))
             raise Damaged(problem) from None
-        files.save_verdict(Verification(passed_at=clock()))
+        files.save_verification(Verification(passed_at=clock()))
     return count
 
 
-def _check_store(db: SqliteDatabase, files: Files) -> None:
-    """Otherwise the difference would be blamed on the replica, and the damage uploaded over it."""
+def _check_store(db: SqliteDatabase, files: ReplicaFiles) -> None:
+    """Raise if the store is damaged, or the replica would be blamed and the damage uploaded over it."""
     try:
         if db.problems():
             raise Unavailable("The store is damaged. Stop `serve`, and run `memory-gateway restore`.")
     except Unavailable as failure:
-        files.save_verdict(Verification(passed_at=files.verdict().passed_at, problem=str(failure)))
+        files.save_verification(Verification(passed_at=files.verification().passed_at, problem=str(failure)))
         raise
 
 
-def _compare(copy: SqliteDatabase, ours: dict[str, str], place: Backend) -> int:
-    with lineage.frozen(copy.path) as digests:
+def _compare(copy: SqliteDatabase, ours: dict[str, str], backend: Backend) -> int:
+    with lineage.snapshot_digests(copy.path) as digests:
         theirs = digests()
     if differing := sorted({table for table, _ in ours.items() ^ theirs.items()}):
-        raise Damaged(f"The replica {place.url} differs from the store in: {', '.join(differing)}.")
+        raise Damaged(f"The replica {backend.url} differs from the store in: {', '.join(differing)}.")
     with copy.read() as tx:
         return lineage.count_memories(tx)

@@ -1,20 +1,20 @@
 import pytest
 
 from gateway.domain.errors import Invalid
-from gateway.replication.backends.interface import locate
+from gateway.replication.backends.interface import open_backend
 from gateway.settings import Settings
 from tests.support.standins import server
 
 
-def test_a_swap_needs_the_present_version(machine, each_url):
-    place = machine(url=each_url).place
-    assert place.read("name") is None
-    assert place.swap("name", b"never", '"0"') is None
-    first = place.swap("name", b"first", None)
-    assert place.swap("name", b"never", None) is None
-    second = place.swap("name", b"second", first)
-    assert place.swap("name", b"never", first) is None
-    assert place.read("name") == (b"second", second)
+def test_a_compare_and_swap_needs_the_present_version(machine, each_url):
+    backend = machine(url=each_url).backend
+    assert backend.read("name") is None
+    assert backend.compare_and_swap("name", b"never", '"0"') is None
+    first = backend.compare_and_swap("name", b"first", None)
+    assert backend.compare_and_swap("name", b"never", None) is None
+    second = backend.compare_and_swap("name", b"second", first)
+    assert backend.compare_and_swap("name", b"never", first) is None
+    assert backend.read("name") == (b"second", second)
 
 
 @pytest.mark.slow
@@ -24,7 +24,7 @@ def test_removing_a_folder_erases_old_versions_and_spares_its_neighbours(s3):
     s3.client.put_bucket_versioning(**bucket, VersioningConfiguration={"Status": "Enabled"})
     for key in ("at/1/file", "at/1/file", "at/10/file"):
         s3.client.put_object(**bucket, Key=key, Body=b"text")
-    locate(f"s3://versioned/at?endpoint={s3.endpoint}", Settings()).remove("1", versions=True)
+    open_backend(f"s3://versioned/at?endpoint={s3.endpoint}", Settings()).remove("1", versions=True)
     left = s3.client.list_object_versions(**bucket)
     assert [each["Key"] for each in left["Versions"] + left.get("DeleteMarkers", [])] == ["at/10/file"]
 
@@ -33,7 +33,10 @@ def test_a_store_that_limits_writes_to_one_key_is_waited_for(monkeypatch):
     monkeypatch.setattr("gateway.replication.backends.s3._PAUSES_WHEN_THROTTLED", (0,))
     answers = [(429, b"<Error><Code>TooManyRequests</Code></Error>"), (200, b"", ("ETag", '"new"'))]
     with server(lambda request: answers.pop(0)) as endpoint:
-        assert locate(f"s3://bucket?endpoint={endpoint}", Settings()).swap("name", b"", None) == '"new"'
+        assert (
+            open_backend(f"s3://bucket?endpoint={endpoint}", Settings()).compare_and_swap("name", b"", None)
+            == '"new"'
+        )
 
 
 @pytest.mark.parametrize(
@@ -49,8 +52,8 @@ def test_a_store_that_limits_writes_to_one_key_is_waited_for(monkeypatch):
         ),
     ],
 )
-def test_spellings_of_one_place_are_one_url(given, meant):
-    assert locate(given, Settings()).url == locate(meant, Settings()).url == meant
+def test_spellings_of_one_location_are_one_url(given, meant):
+    assert open_backend(given, Settings()).url == open_backend(meant, Settings()).url == meant
 
 
 @pytest.mark.parametrize(
@@ -70,5 +73,5 @@ def test_spellings_of_one_place_are_one_url(given, meant):
 )
 def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(Invalid) as refusal:
-        locate(url, Settings())
+        open_backend(url, Settings())
     assert "hidden" not in str(refusal.value)

@@ -23,18 +23,18 @@ def test_a_command_with_no_server_syncs_once_and_gives_the_lease_back(machine, e
             write(db, note)
             assert not db.replica.behind
             assert first.replicated_notes()[-1] == note
-            assert first.record.holder is None
-    assert len(first.record.generations) == 1
+            assert first.manifest.holder is None
+    assert len(first.manifest.generations) == 1
     assert replica_health(first.settings, system_clock).state == "ok"
 
 
 def test_a_command_waits_on_the_servers_litestream_even_without_the_setting(first, machine):
     with first.serving(), machine(url=None).command() as db:
-        term = first.record.term
+        term = first.manifest.term
         write(db, "note")
         assert not db.replica.behind
         assert first.replicated_notes() == ["note"]
-        assert first.record.term == term
+        assert first.manifest.term == term
 
 
 def test_a_command_that_can_reach_no_replica_says_so_and_leaves_no_gap(first, machine):
@@ -96,10 +96,10 @@ def test_a_server_can_start_and_stop_beside_a_long_lived_command(first):
 
 
 def test_commands_alone_do_not_pile_up_files_without_end(first, monkeypatch):
-    monkeypatch.setattr("gateway.replication.command_sync._MOST_UNMERGED", 2)
+    monkeypatch.setattr("gateway.replication.command_sync._MAX_UNMERGED", 2)
     with first.command() as db:
         write(db, *"abcd")
-    assert len(first.record.generations) > 1
+    assert len(first.manifest.generations) > 1
     assert first.replicated_notes() == list("abcd")
 
 

@@ -14,7 +14,7 @@ from gateway.replication.backends.interface import Refused
 from gateway.replication.health import replica_health
 from gateway.replication.lease import Lease, wait_until_free
 from gateway.replication.lineage import LogPosition
-from gateway.replication.manifest import look
+from gateway.replication.manifest import read_manifest
 from tests.support.programs import wait_for
 from tests.support.replicas import litestream_of, notes, write
 
@@ -22,68 +22,68 @@ QUICK = {"replica_takeover": timedelta(seconds=2), "replica_timeout": timedelta(
 
 
 @pytest.fixture
-def place(machine, each_url):
-    return machine(url=each_url).place
+def backend(machine, each_url):
+    return machine(url=each_url).backend
 
 
-def take(place, holder, seconds=3600):
-    return Lease(place, look(place), holder, seconds)
+def take(backend, holder, seconds=3600):
+    return Lease(backend, read_manifest(backend), holder, seconds)
 
 
-def wait(place, holder, said=None, standby=False):
+def wait(backend, holder, said=None, standby=False):
     notify = (said if said is not None else []).append
-    return wait_until_free(place, holder, check=lambda record: None, notify=notify, standby=standby)
+    return wait_until_free(backend, holder, check=lambda manifest: None, notify=notify, standby=standby)
 
 
-def test_of_gateways_that_saw_the_same_record_only_one_gets_the_lease(place):
-    seen = look(place)
+def test_of_gateways_that_saw_the_same_manifest_only_one_gets_the_lease(backend):
+    current = read_manifest(backend)
     with ThreadPoolExecutor(6) as pool:
-        tries = [pool.submit(Lease, place, seen, f"holder-{number}", 60) for number in range(6)]
+        tries = [pool.submit(Lease, backend, current, f"holder-{number}", 60) for number in range(6)]
     assert [type(each.exception()) for each in tries].count(Unavailable) == 5
 
 
-def test_the_same_home_and_anyone_after_a_release_need_not_wait(place):
-    lease, said = take(place, "first"), []
-    wait(place, "first", said)
+def test_the_same_home_and_anyone_after_a_release_need_not_wait(backend):
+    lease, said = take(backend, "first"), []
+    wait(backend, "first", said)
     lease.release(LogPosition())
-    wait(place, "second", said)
+    wait(backend, "second", said)
     assert said == []
 
 
-def test_a_dead_holder_is_waited_out_and_then_cannot_renew(place):
-    dead = take(place, "first", 0.3)
-    seen = wait(place, "second")
+def test_a_dead_holder_is_waited_out_and_then_cannot_renew(backend):
+    dead = take(backend, "first", 0.3)
+    current = wait(backend, "second")
     with pytest.raises(Unavailable, match="not renewed in time"):
         dead.check()
-    Lease(place, seen, "second", 60)
+    Lease(backend, current, "second", 60)
     with pytest.raises(Refused, match="took over"):
         dead.write()
 
 
 def test_a_standby_waits_for_a_live_holder_to_end(machine):
-    place, said = machine().place, []
-    lease = take(place, "first", 1.5)
-    lease.keep(lambda: None)
+    backend, said = machine().backend, []
+    lease = take(backend, "first", 1.5)
+    lease.start_renewing(lambda: None)
     with ThreadPoolExecutor() as pool:
-        standby = pool.submit(wait, place, "second", said, standby=True)
+        standby = pool.submit(wait, backend, "second", said, standby=True)
         wait_for(lambda: len(said) == 2)
         assert "stands by" in said[1]
         assert not standby.done()
         lease.release(LogPosition())
-        assert standby.result().record.holder is None
+        assert standby.result().manifest.holder is None
 
 
-def test_a_renewal_whose_answer_was_lost_does_not_cost_the_lease(place):
-    lease = take(place, "first")
+def test_a_renewal_whose_answer_was_lost_does_not_cost_the_lease(backend):
+    lease = take(backend, "first")
     before = lease._version
     lease.write()
     lease._version = before
     lease.write()
-    assert look(place).record.beat == lease.record.beat
+    assert read_manifest(backend).manifest.beat == lease.manifest.beat
 
 
 def test_a_lease_ends_while_the_machine_sleeps(machine, monkeypatch):
-    lease, later = take(machine().place, "first", 60), time.time() + 61
+    lease, later = take(machine().backend, "first", 60), time.time() + 61
     monkeypatch.setattr(leases.time, "time", lambda: later)
     with pytest.raises(Unavailable, match="not renewed in time"):
         lease.check()

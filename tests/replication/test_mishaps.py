@@ -15,11 +15,11 @@ from gateway.domain.records import Draft
 from gateway.domain.times import system_clock
 from gateway.memories.purge import Purger
 from gateway.replication.backends.interface import Refused
-from gateway.replication.backends.s3 import Bucket
+from gateway.replication.backends.s3 import S3Backend
 from gateway.replication.download import Damaged
 from gateway.replication.lease import Lease
 from gateway.replication.litestream import Litestream
-from gateway.replication.manifest import look
+from gateway.replication.manifest import read_manifest
 from gateway.replication.restore import Restorer
 from tests.support.replicas import write
 
@@ -61,10 +61,10 @@ def test_a_failed_download_does_not_let_a_store_replace_another_gateways_last_wr
     first, second = machine(), machine("second")
     with first.serving() as db:
         write(db, "old")
-    floor = first.record.floor
+    floor = first.manifest.floor
     with second.serving() as db:
         write(db, "new")
-    Lease(second.place, look(second.place), second.files.holder(), 0.1).write(floor=floor)
+    Lease(second.backend, read_manifest(second.backend), second.files.holder(), 0.1).write(floor=floor)
     monkeypatch.setattr(
         "gateway.replication.ownership.fetch", fail(Damaged("It cannot be restored (SlowDown)."))
     )
@@ -81,7 +81,7 @@ def test_a_command_keeps_as_much_history_as_the_server(machine):
             write(db, note)
     with machine(replica_retention=timedelta(microseconds=1)).command() as db:
         write(db, "c")
-    assert sorted(server.place.folders()) == ["00000001", "00000002"]
+    assert sorted(server.backend.folders()) == ["00000001", "00000002"]
     assert f'"retention": "{366 * 86_400}s"' in (server.files.folder / "litestream.yml").read_text()
 
 
@@ -111,13 +111,13 @@ def test_a_damaged_store_is_not_uploaded_over_its_sound_replica(machine):
     with first.files.store.open("r+b") as file:
         file.seek((page - 1) * 4096)
         file.write(b"\xff" * 64)
-    generations = first.record.generations
+    generations = first.manifest.generations
     with first.command() as db:
         with pytest.raises(Unavailable, match="store is damaged"):
             db.replica.verify()
         write(db, "later")
-    assert first.record.generations == generations
-    assert "store is damaged" in first.files.verdict().problem
+    assert first.manifest.generations == generations
+    assert "store is damaged" in first.files.verification().problem
 
 
 def test_a_purge_that_runs_out_of_room_says_what_is_left_to_do(machine, monkeypatch):
@@ -149,7 +149,7 @@ def test_keys_that_may_not_touch_versions_replicate_on_after_a_failed_upload(mac
 
     real = Litestream.sync
     monkeypatch.setattr(Litestream, "sync", fail_once)
-    monkeypatch.setattr(Bucket, "_versions", fail(Unavailable("AccessDenied")))
+    monkeypatch.setattr(S3Backend, "_versions", fail(Unavailable("AccessDenied")))
     first = machine(url=s3.url())
     with first.serving() as db:
         write(db, "note")
@@ -167,7 +167,9 @@ def test_a_clean_replica_has_no_version_of_a_generation_that_was_deleted_before(
     remember(first, "Kept")
     for each in s3.client.list_objects_v2(**bucket, Prefix="at/00000001/")["Contents"]:
         s3.client.delete_object(**bucket, Key=each["Key"])
-    monkeypatch.setattr(Bucket, "folders", lambda _: ["00000002"])  # As AWS lists it; SeaweedFS shows both.
+    monkeypatch.setattr(
+        S3Backend, "folders", lambda _: ["00000002"]
+    )  # As AWS lists it; SeaweedFS shows both.
     with open_services(first.settings) as services:
         purged = Purger(services.core).purge(services.clients.person(), [id], clean_replica=True)
     assert not purged.replica_holds

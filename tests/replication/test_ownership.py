@@ -8,7 +8,7 @@ from gateway.replication.backends.folder import FolderBackend
 from gateway.replication.backends.interface import Refused
 from gateway.replication.download import Damaged
 from gateway.replication.lease import Lease
-from gateway.replication.manifest import NAME, look
+from gateway.replication.manifest import MANIFEST_FILE, read_manifest
 from tests.support.replicas import notes, write
 
 
@@ -25,10 +25,10 @@ def files_of(folder):
 
 
 def as_if_killed(machine, floor):
-    """Leave the record as a holder does that dies just after a write, before it renews."""
-    lease = Lease(machine.place, look(machine.place), machine.files.holder(), 0.1)
+    """Leave the manifest as a holder does that dies just after a write, before it renews."""
+    lease = Lease(machine.backend, read_manifest(machine.backend), machine.files.holder(), 0.1)
     lease.write(floor=floor)
-    machine.files.update(term=lease.record.term)
+    machine.files.update(term=lease.manifest.term)
 
 
 @pytest.mark.parametrize("way", ["serving", "command"])
@@ -77,9 +77,9 @@ def test_a_known_replica_that_is_now_empty_is_no_fresh_start(first, tmp_path):
 
 
 @pytest.mark.parametrize("content", [None, b"", b"{}", b'{"format": 2}'])
-def test_a_replica_with_no_readable_record_is_no_fresh_start(first, machine, tmp_path, content):
-    record = tmp_path / "disk" / "replica" / NAME
-    record.unlink() if content is None else record.write_bytes(content)
+def test_a_replica_with_no_readable_manifest_is_no_fresh_start(first, machine, tmp_path, content):
+    manifest = tmp_path / "disk" / "replica" / MANIFEST_FILE
+    manifest.unlink() if content is None else manifest.write_bytes(content)
     with pytest.raises(Refused, match="restore --from"), machine("second").serving():
         pass
 
@@ -95,7 +95,7 @@ def test_a_replica_that_lost_its_newest_file_is_not_served_from(first, machine, 
 @pytest.mark.parametrize("diverged", [False, True])
 def test_an_older_store_never_replaces_the_replica(first, machine, tmp_path, killed, diverged):
     shutil.copytree(first.settings.home, tmp_path / "second")
-    floor = first.record.floor
+    floor = first.manifest.floor
     with first.serving() as db:
         write(db, "new")
     if killed:
@@ -111,21 +111,21 @@ def test_an_older_store_never_replaces_the_replica(first, machine, tmp_path, kil
 
 
 def test_a_restart_after_a_kill_goes_on_at_once(first):
-    Lease(first.place, look(first.place), first.files.holder(), 3600)
+    Lease(first.backend, read_manifest(first.backend), first.files.holder(), 3600)
     with first.serving() as db:
         write(db, "new")
     assert first.replicated_notes() == ["old", "new"]
 
 
 def test_a_sound_store_replaces_a_replica_that_no_longer_restores(first, tmp_path):
-    as_if_killed(first, first.record.floor)
+    as_if_killed(first, first.manifest.floor)
     for path in (tmp_path / "disk").rglob("*.ltx"):
         path.write_bytes(b"rot" * 100)
     with first.serving():
         assert first.replicated_notes() == ["old"]
 
 
-@pytest.mark.parametrize("name", ["check_swap", "read"])
+@pytest.mark.parametrize("name", ["check_conditional_writes", "read"])
 def test_one_failed_request_does_not_end_a_first_start(machine, monkeypatch, name):
     def fail_once(*_):
         monkeypatch.setattr(FolderBackend, name, real)

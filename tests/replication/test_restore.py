@@ -254,12 +254,12 @@ def test_a_new_machine_restores_from_a_url_and_leaves_the_replica_alone(
     install, folder_url, tmp_path, folder
 ):
     install(url=folder_url).remember("Note")
-    record = (tmp_path / "disk" / "replica" / "replica.json").read_bytes()
+    manifest = (tmp_path / "disk" / "replica" / "replica.json").read_bytes()
     fresh = install("fresh")
     assert fresh.contents() == []
     assert "restore --from" in fresh.said[0]
     assert fresh.restore.from_replica(folder_url + folder).replicated is None
-    assert (tmp_path / "disk" / "replica" / "replica.json").read_bytes() == record
+    assert (tmp_path / "disk" / "replica" / "replica.json").read_bytes() == manifest
     assert install("fresh", folder_url).contents(serving=True) == ["Note"]
 
 
@@ -285,7 +285,7 @@ def test_a_restore_does_not_replace_another_stores_replica_or_a_running_gateways
         install("third", folder_url).restore.from_replica()
 
 
-def test_a_time_or_place_with_no_replica_is_an_error(install, folder_url):
+def test_a_time_or_url_with_no_replica_is_an_error(install, folder_url):
     home = install(url=folder_url)
     with pytest.raises(NotFound, match="no replica at"):
         home.restore.from_replica()

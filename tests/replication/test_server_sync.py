@@ -115,7 +115,7 @@ def test_a_killed_litestream_is_started_again_and_goes_on_where_it_was(machine):
             write(db, str(number))
             wait_for(lambda: not db.replica.behind)
         assert first.replicated_notes() == ["0", "1", "2"]
-        assert len(first.record.generations) == 1
+        assert len(first.manifest.generations) == 1
     assert not litestream_of(psutil.Process())
 
 
@@ -125,7 +125,7 @@ def test_a_clean_restart_continues_the_generation(machine, each_url):
         with first.serving() as db:
             write(db, note, padding=5_000_000)  # Enough for Litestream to checkpoint.
     assert first.replicated_notes() == ["a", "b"]
-    assert len(first.record.generations) == 1
+    assert len(first.manifest.generations) == 1
 
 
 def test_a_replica_emptied_on_purpose_is_filled_at_the_next_start(machine, tmp_path):

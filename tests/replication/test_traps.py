@@ -29,7 +29,7 @@ QUICK = {"replica_takeover": timedelta(seconds=2)}
 
 
 def checkpoint_while_litestream_is_away(first):
-    """Give what the store holds, and what a restore gives."""
+    """Return what the store holds, and what a restore gives."""
     with first.serving() as db:
         write(db, "replicated", padding=200_000)
     with closing(SqliteDatabase(first.files.store, checkpoints=False)) as outsider:
@@ -69,8 +69,8 @@ def test_a_fresh_store_is_refused_by_a_replica_that_holds_another(machine):
     assert machine().replicated_notes() == ["precious"]
 
 
-def test_without_admission_the_fresh_store_becomes_the_latest(machine, monkeypatch):
-    monkeypatch.setattr(Ownership, "_must_be_compared", lambda self, record: False)
+def test_without_the_ownership_check_the_fresh_store_becomes_the_latest(machine, monkeypatch):
+    monkeypatch.setattr(Ownership, "_must_be_compared", lambda self, manifest: False)
     start_a_fresh_store_on_a_replica(machine)
     assert machine().replicated_notes() == []
 
@@ -98,7 +98,7 @@ def test_a_second_writer_is_kept_out_and_says_so(machine, each_url):
 
 def test_without_the_lease_two_writers_both_succeed_and_one_is_lost(machine, folder_url):
     first, second = twins(machine, folder_url)
-    replica = first.place.litestream_config(folder_of(1))
+    replica = first.backend.litestream_config(folder_of(1))
     for each in (first, second):
         with closing(SqliteDatabase(each.files.store, checkpoints=False)) as db:
             write(db, each.settings.home.name)

@@ -42,8 +42,8 @@ def test_a_sound_replica_passes_while_others_write(machine, each_url):
 
 
 def test_a_sound_file_with_other_content_fails(machine, monkeypatch):
-    def fetch_and_alter(settings, place, folder, target, **options):
-        fetch(settings, place, folder, target, **options)
+    def fetch_and_alter(settings, backend, folder, target, **options):
+        fetch(settings, backend, folder, target, **options)
         copy = SqliteDatabase(target)
         copy.run("UPDATE changes SET subject_id = 'other'")
         copy.close()
@@ -68,7 +68,7 @@ def test_a_damaged_replica_fails_and_is_then_replaced(machine, tmp_path, way):
             path.write_bytes(path.read_bytes()[:-200] + bytes(200))
         with pytest.raises(Damaged):
             beside.replica.verify()
-        wait_for(lambda: beside.replica.confirm() or len(first.record.generations) == 2)
+        wait_for(lambda: beside.replica.confirm() or len(first.manifest.generations) == 2)
         beside.replica.verify()
     assert health(first).verify_problem is None
     assert first.replicated_notes() == ["note"]
@@ -82,7 +82,7 @@ def test_the_server_verifies_by_itself_and_erases_generations_past_the_retention
     first.files.clear_staging()
     with first.serving():
         wait_for(lambda: health(first).verified_at)
-        wait_for(lambda: first.place.folders() == ["00000002"])
+        wait_for(lambda: first.backend.folders() == ["00000002"])
     assert first.replicated_notes() == ["note"]
 
 

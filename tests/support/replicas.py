@@ -9,11 +9,11 @@ from gateway.db import changes, schema
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.principal import Grant, Principal
 from gateway.domain.times import system_clock
-from gateway.replication.backends.interface import locate
+from gateway.replication.backends.interface import open_backend
 from gateway.replication.download import fetch, generation_at
-from gateway.replication.manifest import look
+from gateway.replication.manifest import read_manifest
 from gateway.replication.opening import replicated
-from gateway.replication.state import Files
+from gateway.replication.state import ReplicaFiles
 from gateway.settings import Settings
 from gateway.system.home import Home
 from tests.support.programs import need
@@ -39,16 +39,16 @@ class Machine:
         need("litestream")
         patient = {"replica_timeout": timedelta(seconds=30)}
         self.settings = Settings(home=home, replica_url=url, **(patient | settings))
-        self.files = Files(home)
+        self.files = ReplicaFiles(home)
         self.said = []
 
     @property
-    def place(self):
-        return locate(self.settings.replica_url, self.settings)
+    def backend(self):
+        return open_backend(self.settings.replica_url, self.settings)
 
     @property
-    def record(self):
-        return look(self.place).record
+    def manifest(self):
+        return read_manifest(self.backend).manifest
 
     def serving(self):
         return self._opened(serving=True)
@@ -58,7 +58,7 @@ class Machine:
 
     def replicated_notes(self):
         with self.files.scratch() as scratch:
-            fetch(self.settings, self.place, generation_at(self.record), scratch / "copy.db")
+            fetch(self.settings, self.backend, generation_at(self.manifest), scratch / "copy.db")
             with closing(SqliteDatabase(scratch / "copy.db")) as db:
                 return notes(db)
 

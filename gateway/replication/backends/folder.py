@@ -28,7 +28,7 @@ class FolderBackend:
         self.url = self._path.as_uri()
 
     def read(self, name: str) -> tuple[bytes, str] | None:
-        with self._reaching():
+        with self._explained():
             # Only the last folder is ever made: a missing parent may be an unmounted disk.
             self._path.parent.stat()
             try:
@@ -37,8 +37,8 @@ class FolderBackend:
                 return None
         return content, _version(content)
 
-    def swap(self, name: str, content: bytes, version: str | None) -> str | None:
-        with self._reaching():
+    def compare_and_swap(self, name: str, content: bytes, version: str | None) -> str | None:
+        with self._explained():
             if version is None:
                 self._path.mkdir(mode=0o700, exist_ok=True)
             elif not (self._path / name).exists():
@@ -55,31 +55,31 @@ class FolderBackend:
                 raise OSError("no file can be locked there") from None
         return _version(content)
 
-    def check_swap(self) -> None:
+    def check_conditional_writes(self) -> None:
         """The lock file makes a swap atomic."""
 
     def check_mounted(self, name: str) -> None:
         # Litestream would make the folder again, on whichever disk is underneath, and report success.
-        with self._reaching():
+        with self._explained():
             (self._path / name).stat()
 
-    def disk(self) -> int:
-        with self._reaching():
+    def device_id(self) -> int:
+        with self._explained():
             return (self._path if self._path.exists() else self._path.parent).stat().st_dev
 
     def folders(self) -> list[str]:
-        with self._reaching(), suppress(FileNotFoundError):
+        with self._explained(), suppress(FileNotFoundError):
             return [child.name for child in self._path.iterdir() if child.is_dir()]
         return []
 
     def remove(self, folder: str, *, versions: bool = False) -> None:
-        with self._reaching(), suppress(FileNotFoundError):
+        with self._explained(), suppress(FileNotFoundError):
             shutil.rmtree(self._path / folder)
 
     def litestream_config(self, folder: str) -> dict[str, object]:
         return {"type": "file", "path": str(self._path / folder)}
 
-    def _reaching(self) -> AbstractContextManager[None]:
+    def _explained(self) -> AbstractContextManager[None]:
         return files.explained(f"reach the replica {self.url}", _REMEDY)
 
 

@@ -11,25 +11,25 @@ class Refused(Unavailable):
 
 
 class Backend(Protocol):
-    """The little that the gateway itself does to a replica. Every failure is raised as `Unavailable`."""
+    """The operations that the gateway itself needs on a replica. Every failure is raised as `Unavailable`."""
 
     url: str
-    """Complete enough to find the place again, and free of credentials."""
+    """Complete enough to find the replica again, and free of credentials."""
 
     def read(self, name: str) -> tuple[bytes, str] | None:
-        """A file's content and version, or None if the place answers that it has no such file."""
+        """Return a file's content and version, or None if there is no such file."""
 
-    def swap(self, name: str, content: bytes, version: str | None) -> str | None:
-        """Write a file only if it still has `version` (None: is absent). Give its new version, or None."""
+    def compare_and_swap(self, name: str, content: bytes, version: str | None) -> str | None:
+        """Write a file only if it still has `version` (None: is absent). Return its new version, or None."""
 
-    def check_swap(self) -> None:
-        """Raise `Refused` if two callers of `swap` could both win."""
+    def check_conditional_writes(self) -> None:
+        """Raise `Refused` if two callers of `compare_and_swap` could both win."""
 
     def check_mounted(self, name: str) -> None:
         """Raise if Litestream could now write to something else under the same name. Costs no request."""
 
-    def disk(self) -> int:
-        """A number that changes when another disk, or none, is mounted there."""
+    def device_id(self) -> int:
+        """Return a number that changes when another disk, or none, is mounted there."""
 
     def folders(self) -> list[str]: ...
 
@@ -39,13 +39,13 @@ class Backend(Protocol):
     def litestream_config(self, folder: str) -> dict[str, object]: ...
 
 
-def locate(url: str, settings: Settings) -> Backend:
+def open_backend(url: str, settings: Settings) -> Backend:
     if url.startswith("file://"):
         from gateway.replication.backends.folder import FolderBackend
 
         return FolderBackend(url, settings.home)
     if url.startswith("s3://"):
-        from gateway.replication.backends.s3 import Bucket
+        from gateway.replication.backends.s3 import S3Backend
 
-        return Bucket(url, settings)
+        return S3Backend(url, settings)
     raise Invalid("Not a replica's URL. Write it as file:///mnt/backup/memory or s3://bucket/memory.")

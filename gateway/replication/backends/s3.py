@@ -14,7 +14,7 @@ from gateway.replication.backends.interface import Refused
 from gateway.settings import Settings
 
 _FORM = "Write it as s3://bucket/prefix, and if need be add ?endpoint=https://host&region=name."
-_LOST_THE_RACE = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
+_CONDITION_FAILED = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"}
 _KEYS = (
     "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may list, read, write and delete there."
 )
@@ -31,7 +31,7 @@ _PROBE = "conditional-write-probe"
 _PAUSES_WHEN_THROTTLED = (1.0, 1.0)
 
 
-class Bucket:
+class S3Backend:
     def __init__(self, url: str, settings: Settings) -> None:
         self._bucket, self._prefix, options = _parse(url)
         self._endpoint = (
@@ -49,42 +49,44 @@ class Bucket:
         self.url = f"s3://{self._bucket}/{quote(self._prefix)}".rstrip("/") + (query and f"?{query}")
 
     def read(self, name: str) -> tuple[bytes, str] | None:
-        with self._reaching():
+        with self._explained():
             try:
                 found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)
             except self._client.exceptions.NoSuchKey:
                 return None
             return found["Body"].read(), found["ETag"]
 
-    def swap(self, name: str, content: bytes, version: str | None) -> str | None:
+    def compare_and_swap(self, name: str, content: bytes, version: str | None) -> str | None:
         if self._conditional:
             return self._put(name, content, **({"IfMatch": version} if version else {"IfNoneMatch": "*"}))
         found = self.read(name)
         return self._put(name, content) if (found and found[1]) == version else None
 
-    def check_swap(self) -> None:
+    def check_conditional_writes(self) -> None:
         if not self._conditional:
             return
         # The first may rightly succeed, once in a replica's life.
-        created_twice = self.swap(_PROBE, b"probe", None) and self.swap(_PROBE, b"probe", None)
-        if created_twice or self.swap(_PROBE, b"probe", f'"{"0" * 32}"'):
-            raise self._no_conditions()
+        created_twice = self.compare_and_swap(_PROBE, b"probe", None) and self.compare_and_swap(
+            _PROBE, b"probe", None
+        )
+        if created_twice or self.compare_and_swap(_PROBE, b"probe", f'"{"0" * 32}"'):
+            raise self._unsupported()
 
     def check_mounted(self, name: str) -> None:
         """A bucket that is away fails every request."""
 
-    def disk(self) -> int:
+    def device_id(self) -> int:
         return 0
 
     def folders(self) -> list[str]:
-        with self._reaching():
+        with self._explained():
             pages = self._pages("list_objects_v2", Prefix=self._prefix, Delimiter="/")
             found = [each["Prefix"] for page in pages for each in page.get("CommonPrefixes", ())]
         return [prefix.removeprefix(self._prefix).rstrip("/") for prefix in found]
 
     def remove(self, folder: str, *, versions: bool = False) -> None:
         prefix = f"{self._prefix}{folder}/"
-        with self._reaching():
+        with self._explained():
             # One at a time: stores disagree on the checksum that a bulk delete must carry.
             for page in self._pages("list_objects_v2", Prefix=prefix):
                 for each in page.get("Contents", ()):
@@ -119,16 +121,16 @@ class Bucket:
 
     def _put(self, name: str, content: bytes, **condition: str) -> str | None:
         key, pauses = self._prefix + name, list(_PAUSES_WHEN_THROTTLED)
-        with self._reaching():
+        with self._explained():
             while True:
                 try:
                     reply = self._client.put_object(Bucket=self._bucket, Key=key, Body=content, **condition)
                     return str(reply["ETag"])
                 except self._client.exceptions.ClientError as error:
-                    if _code(error) in _LOST_THE_RACE:
+                    if _code(error) in _CONDITION_FAILED:
                         return None
                     if condition and _code(error) == "NotImplemented":
-                        raise self._no_conditions() from None
+                        raise self._unsupported() from None
                     if error.response["ResponseMetadata"]["HTTPStatusCode"] != 429 or not pauses:
                         raise
                 time.sleep(pauses.pop())
@@ -147,14 +149,14 @@ class Bucket:
     def _pages(self, operation: str, **arguments: str) -> Any:
         return self._client.get_paginator(operation).paginate(Bucket=self._bucket, **arguments)
 
-    def _no_conditions(self) -> Refused:
+    def _unsupported(self) -> Refused:
         return Refused(
             f"The store behind {self.url} ignores conditional writes, so no lease can keep a second gateway"
             " out. Use another store, or set MEMORY_GATEWAY_REPLICA_LEASE=false and never run two."
         )
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _explained(self) -> Iterator[None]:
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:
@@ -166,7 +168,7 @@ class Bucket:
 
 
 def _code(error: Exception) -> str:
-    """The store's own message is left out, since it may quote a key."""
+    """Return an error's code. The store's message is left out, since it may quote a key."""
     response = getattr(error, "response", None) or {}
     return str(response.get("Error", {}).get("Code") or type(error).__name__)
 
