@@ -21,6 +21,9 @@ class Model:
 
 
 _MEASURED = {
+    "granite": Model(
+        "ibm-granite/granite-embedding-97m-multilingual-r2", "d0638e6c9b1f30388df3fd3187951b547c422883", 0.71
+    ),
     "e5": Model("intfloat/e5-small-v2", "ffb93f3bd4047442299a41ebb6fa998a38507c52", 0.74),
     "minilm": Model(
         "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 0.2

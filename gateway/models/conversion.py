@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401  # Teaches numpy bfloat16, in which many checkpoints come.
 import numpy as np
 import onnx
 from huggingface_hub import snapshot_download
@@ -20,37 +21,38 @@ from safetensors.numpy import load_file
 
 from gateway.domain.errors import GatewayError, Invalid, Unavailable
 from gateway.domain.text import decode
-from gateway.models import bert
+from gateway.models import bert, modernbert, tokenizer
 from gateway.models.catalog import Model, prefixes
 from gateway.models.embedder import make_key
-from gateway.models.prepared import GRAPH, RECIPE, TOKENIZER, VOCABULARY, Manifest
+from gateway.models.prepared import GRAPH, MAX_TOKENS, RECIPE, TOKENIZER, VOCABULARY, Manifest
 
 _CHECKPOINT = "model.safetensors"
 _GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_MAX_TOKENS = 512
 
 
 def convert(model: Model, target: Path) -> None:
     """`target` appears whole or not at all, also when two processes convert at once."""
     source = model.folder or _download(model)
-    config, tokenizer = _json(source / "config.json"), _json(source / TOKENIZER)
+    config, description = _json(source / "config.json"), _json(source / TOKENIZER)
     weights = next((source / name for name in _usable(config) if (source / name).is_file()), None)
-    if not weights or not tokenizer:
-        raise Invalid(f"it needs {TOKENIZER}, and model.onnx or a BERT's {_CHECKPOINT}. Choose another.")
+    if not weights or not description:
+        raise Invalid(
+            f"it needs {TOKENIZER}, and model.onnx or a known encoder's {_CHECKPOINT}. Choose another."
+        )
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         draft = Path(scratch, "model")
         draft.mkdir()
         if weights.name == _CHECKPOINT:
             # Weights in a file of their own are mapped, not copied, which halves the memory that they take.
-            graph, vocabulary = bert.build(config, load_file(weights))
+            architecture = bert if bert.supports(config) else modernbert
+            graph, vocabulary = architecture.build(config, load_file(weights))
             np.save(draft / VOCABULARY, vocabulary)
             onnx.save(graph, draft / GRAPH, save_as_external_data=True, location="weights")
             shutil.copymode(draft / GRAPH, draft / "weights")
         else:
             shutil.copyfile(weights, draft / GRAPH)
-        plain = tokenizer | {"padding": None, "truncation": None}
-        (draft / TOKENIZER).write_text(json.dumps(plain), encoding="utf-8")
+        tokenizer.save(description, draft)
         _manifest(model, source, config, weights).save(draft)
         try:
             draft.rename(target)
@@ -60,7 +62,7 @@ def convert(model: Model, target: Path) -> None:
 
 
 def _usable(config: dict[str, Any]) -> tuple[str, ...]:
-    return (_CHECKPOINT, *_GRAPHS) if bert.supports(config) else _GRAPHS
+    return (_CHECKPOINT, *_GRAPHS) if bert.supports(config) or modernbert.supports(config) else _GRAPHS
 
 
 def _download(model: Model) -> Path:
@@ -96,8 +98,8 @@ def _manifest(model: Model, source: Path, config: dict[str, Any], weights: Path)
         prompts.get("document") or prompts.get("passage") or passage,
     )
     first = _json(source / "1_Pooling" / "config.json").get("pooling_mode_cls_token", False)
-    trained = _json(source / "sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS
-    length = min(trained, config.get("max_position_embeddings", _MAX_TOKENS), _MAX_TOKENS)
+    trained = _json(source / "sentence_bert_config.json").get("max_seq_length") or MAX_TOKENS
+    length = min(trained, config.get("max_position_embeddings", MAX_TOKENS), MAX_TOKENS)
     with weights.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     key = make_key(RECIPE, digest, query, passage, str(first), str(length))

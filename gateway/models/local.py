@@ -3,15 +3,14 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import tokenizers
 
 from gateway.domain.errors import Unavailable
+from gateway.models import tokenizer
 from gateway.models.calibration import estimate_floor, measure_noise
 from gateway.models.embedder import Floats, unit
-from gateway.models.prepared import TOKENIZER, Manifest
+from gateway.models.prepared import Manifest
 from gateway.models.runner import Runner
 
 
@@ -20,7 +19,7 @@ class LocalEmbedder:
         """`folder` holds a prepared model."""
         try:
             self._manifest = Manifest.load(folder)
-            self._tokenizer = _tokenizer(folder / TOKENIZER)
+            self._encode = tokenizer.load(folder)
             self._runner = Runner(folder)
             self.noise: Floats = measure_noise(self)
         except Exception as error:  # Both libraries raise bare exceptions.
@@ -40,19 +39,13 @@ class LocalEmbedder:
     def knows(self, text: str) -> bool:
         # The tokenizer breaks a word that it never saw into several pieces, and adds two marks of its own.
         words = re.findall(r"[^\W\d_]{2,}", text)
-        return bool(words) and len(self._tokenizer.encode(" ".join(words)).ids) - 2 <= 1.5 * len(words)
+        return bool(words) and len(self._encode(" ".join(words))) - 2 <= 1.5 * len(words)
 
     def _embed(self, text: str, *, awaited: bool = False) -> Floats:
-        tokens = self._tokenizer.encode(text.encode(errors="replace").decode()).ids
+        tokens = self._encode(text.encode(errors="replace").decode())
         if len(tokens) > self._manifest.max_tokens:
             tokens = [*tokens[: self._manifest.max_tokens - 1], tokens[-1]]
         states = self._runner.run(tokens, awaited=awaited)
         if states.ndim == 1:  # The graph has pooled them itself.
             return unit(states)
         return unit(states[0] if self._manifest.pooling == "first" else states.sum(axis=0))
-
-
-def _tokenizer(path: Path) -> Any:
-    tokenizer = tokenizers.Tokenizer.from_file(str(path))
-    # From version 1 on, a tokenizer must be compiled before it can encode.
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

@@ -15,7 +15,8 @@ from gateway.models.catalog import Model
 from gateway.models.embedder import make_key
 
 GRAPH, TOKENIZER, MANIFEST = "model.onnx", "tokenizer.json", "manifest.json"
-VOCABULARY = "vocabulary.npy"
+VOCABULARY, RANKS = "vocabulary.npy", "ranks.npy"
+MAX_TOKENS = 512
 RECIPE = "3"
 """Raise it when a change to the conversion changes the files or the vectors."""
 

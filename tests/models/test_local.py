@@ -1,23 +1,26 @@
+import random
 import shutil
 import sys
 
 import numpy as np
 import pytest
+import tokenizers
 from huggingface_hub import constants, snapshot_download
 
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.domain.records import Draft
 from gateway.memories.queries import Query
-from gateway.models import catalog
+from gateway.models import catalog, prepared, tokenizer
 from gateway.models.loading import EmbeddingModel
 from gateway.settings import Settings
-from tests.support.embedding import embedder
+from tests.support.embedding import DEFAULT, embedder
 
 NOTES = [
     "My cat's name is Miso.",
     "The staging server listens on port 9090.",
     "I am allergic to penicillin.",
 ]
+QUESTIONS = ["Kedimin adı ne?", "测试服务器用哪个端口？", "Hangi ilaca alerjim var?"]
 
 
 def nearest(model, query):
@@ -59,29 +62,45 @@ def test_a_name_that_is_no_model_is_refused_with_the_choices():
         catalog.find("./no/such/folder")
 
 
+def test_tokens_are_those_that_the_library_gives():
+    reference = tokenizers.Tokenizer.from_file(f"{checkpoint(DEFAULT)}/tokenizer.json")
+    folder = prepared.location(catalog.find(DEFAULT))
+    assert (folder / prepared.RANKS).is_file()
+    encode = tokenizer.load(folder)
+    chance = random.Random(0)
+    letters = "aaeinst  ÄßİéЖиву先週東京の서울مرحباनमस्ते'.,/\n\t019🙂"
+    made_up = ["".join(chance.choices(letters, k=chance.randrange(60))) for _ in range(500)]
+    for text in [*NOTES, *QUESTIONS, "a" * 300, *made_up]:
+        assert encode(text) == reference.encode(text).ids
+
+
 @pytest.mark.slow
-def test_the_int8_graph_agrees_with_the_reference():
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [(DEFAULT, 0.995), ("e5", 0.99), ("ibm-granite/granite-embedding-107m-multilingual", 0.97)],
+)
+def test_the_int8_graph_agrees_with_the_reference(name, least):
     transformers = pytest.importorskip("transformers")
-    folder = checkpoint("e5")
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=f"{folder}/tokenizer.json")
-    reference = transformers.AutoModel.from_pretrained(folder)
-    for note, ours in zip(NOTES, embedder().passages(NOTES), strict=True):
-        theirs = (
-            reference(**tokenizer(f"passage: {note}", return_tensors="pt"))[0][0].mean(0).detach().numpy()
-        )
-        assert ours @ theirs / np.linalg.norm(theirs) > 0.99
+    folder = checkpoint(name)
+    tokenize = transformers.PreTrainedTokenizerFast(tokenizer_file=f"{folder}/tokenizer.json")
+    reference = transformers.AutoModel.from_pretrained(folder, dtype="float32")
+    longer_than_a_local_window = " ".join([*NOTES, *QUESTIONS] * 4)
+    texts = [*NOTES, *QUESTIONS[: 0 if name == "e5" else None], longer_than_a_local_window]
+    for text, ours in zip(texts, embedder(name).passages(texts), strict=True):
+        tokens = tokenize(catalog.prefixes(name)[1] + text, return_tensors="pt")
+        states = reference(tokens["input_ids"])[0][0].detach().numpy()
+        theirs = states.mean(0) if name == "e5" else states[0]
+        assert ours @ theirs / np.linalg.norm(theirs) > least
 
 
-@pytest.mark.slow
-def test_a_turkish_or_chinese_question_finds_an_english_memory(open_with):
-
-    embedder("multilingual")
-    with open_with(embedding_model="multilingual") as services:
+@pytest.mark.parametrize("name", [DEFAULT, pytest.param("multilingual", marks=pytest.mark.slow)])
+def test_a_turkish_or_chinese_question_finds_an_english_memory(open_with, name):
+    embedder(name)
+    with open_with(embedding_model=name) as services:
         me = services.clients.person()
         for note in NOTES:
             services.memories.remember(me, Draft(content=note))
-        questions = ["Kedimin adı ne?", "测试服务器用哪个端口？", "Hangi ilaca alerjim var?"]
-        assert [services.reader.recall(me, Query(text=one)).memories[0].content for one in questions] == NOTES
+        assert [services.reader.recall(me, Query(text=one)).memories[0].content for one in QUESTIONS] == NOTES
 
 
 @pytest.mark.slow
