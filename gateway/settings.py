@@ -128,7 +128,7 @@ class Settings(BaseModel):
 
     redact: Annotated[dict[str, str], BeforeValidator(_table)] = {}
 
-    embedding_model: Annotated[str | None, Off] = "intfloat/e5-small-v2"
+    embedding_model: Annotated[str | None, Off] = "ibm-granite/granite-embedding-97m-multilingual-r2"
     embedding_url: Annotated[HttpUrl | None, Off] = None
     embedding_api_key: SecretStr | None = None
 

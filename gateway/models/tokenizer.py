@@ -24,7 +24,7 @@ _LONGEST_WORD = 512
 
 def save(description: Mapping[str, Any], folder: Path) -> None:
     """Write what `load` reads. `description` is the content of a tokenizer.json."""
-    plain = {**description, "padding": None, "truncation": None}
+    plain: dict[str, Any] = {**description, "padding": None, "truncation": None}
     if _is_ranked_bpe(plain):
         ranks = sorted((_digest(token), id) for token, id in plain["model"]["vocab"].items())
         np.save(folder / RANKS, np.array(ranks, np.int64).T.copy())

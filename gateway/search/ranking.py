@@ -17,7 +17,7 @@ _POOLS = (50, 200, 1000, 4000)
 """How many candidates words and meaning each put forward."""
 _TERMS = 64
 _NAMES = 4
-_KEYWORD_SHARE = 0.42
+_KEYWORD_SHARE = 0.55
 _NAME_BONUS = 0.15
 _DATE_BONUS = 0.5
 _LITERAL_BONUS = 1.0
@@ -179,7 +179,7 @@ def _floor(text: str, meaning: QueryVector, *, words_found: bool) -> float:
     embedder = meaning.embedder
     if words_found or is_prose(text) or embedder.knows(text):
         return embedder.floor
-    return max(embedder.floor, float(embedder.noise @ meaning.vector) + 0.08 * (1 - embedder.floor))
+    return max(embedder.floor, float(embedder.noise @ meaning.vector) + 0.12 * (1 - embedder.floor))
 
 
 def _span(period: Period) -> Span:

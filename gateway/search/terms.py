@@ -65,6 +65,8 @@ def is_literal(term: str) -> bool:
 
 
 def is_prose(text: str) -> bool:
+    if text.rstrip().endswith(("?", "？", "؟")):
+        return True
     return any(len(word) > 1 and word in STOP_WORDS for word in text.lower().split())
 
 

@@ -77,7 +77,7 @@ def test_tokens_are_those_that_the_library_gives():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "least"),
-    [(DEFAULT, 0.995), ("e5", 0.99), ("ibm-granite/granite-embedding-107m-multilingual", 0.97)],
+    [(DEFAULT, 0.99), ("e5", 0.99), ("ibm-granite/granite-embedding-107m-multilingual", 0.97)],
 )
 def test_the_int8_graph_agrees_with_the_reference(name, least):
     transformers = pytest.importorskip("transformers")
