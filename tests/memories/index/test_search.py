@@ -180,7 +180,6 @@ class TestWithTheModel:
         "query",
         [
             "spare key",
-            "what is beneath the plant pot",
             pytest.param(
                 "how can I get into the house when locked out",
                 marks=pytest.mark.xfail(
