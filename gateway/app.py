@@ -7,6 +7,7 @@ from gateway.accounts.authentication import Authenticator
 from gateway.accounts.clients import Clients
 from gateway.accounts.oauth.server import OAuth
 from gateway.accounts.signin import SignIn
+from gateway.accounts.timezones import TimeZones
 from gateway.accounts.users import Users
 from gateway.codeindex.enrichment import Enrichment
 from gateway.codeindex.repositories import Repositories
@@ -64,6 +65,7 @@ class Services:
         self.clients = clients = Clients(core)
         self.authenticator = Authenticator(core, self.metrics)
         self.signin = SignIn(core, clients)
+        self.timezones = TimeZones(core)
         self.users = Users(core, clients, scope_sizes=self.reader.scopes)
         self.oauth = OAuth(core, clients, scope_sizes=self.reader.scopes)
 

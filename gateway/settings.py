@@ -26,6 +26,7 @@ from pydantic import (
 from gateway.domain.errors import Invalid
 from gateway.domain.text import decode
 from gateway.domain.times import parse_duration
+from gateway.domain.zones import zone_name
 
 PREFIX = "MEMORY_GATEWAY_"
 CONFIG_FILE = "config.toml"
@@ -34,6 +35,13 @@ CONFIG_FILE = "config.toml"
 def _duration(value: object) -> timedelta:
     try:
         return value if isinstance(value, timedelta) else parse_duration(str(value))
+    except Invalid as error:
+        raise ValueError(str(error)) from None
+
+
+def _timezone(name: str) -> str:
+    try:
+        return zone_name(name)
     except Invalid as error:
         raise ValueError(str(error)) from None
 
@@ -127,6 +135,8 @@ class Settings(BaseModel):
     litestream_path: Location | None = None
 
     redact: Annotated[dict[str, str], BeforeValidator(_table)] = {}
+
+    timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
 
     embedding_model: Annotated[str | None, Off] = "ibm-granite/granite-embedding-97m-multilingual-r2"
     embedding_url: Annotated[HttpUrl | None, Off] = None

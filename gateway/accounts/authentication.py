@@ -11,6 +11,7 @@ from gateway.accounts.tokens import digest
 from gateway.db.database import Transaction
 from gateway.domain.errors import Throttled
 from gateway.domain.principal import Principal
+from gateway.domain.zones import zone
 from gateway.runtime.core import Core
 from gateway.runtime.write_behind import WriteBehind
 
@@ -61,7 +62,7 @@ class Authenticator:
             if wait := self._guesses.spend(network(peer), now):
                 raise Throttled(f"Too many wrong tokens from this address. Try again in {wait} s.", wait)
             return None
-        client, issued = held
+        client, issued, timezone = held
         if refusal := self._refusal(client.state(now), issued, now, use):
             self._metrics.refused(refusal)
             return None
@@ -75,7 +76,7 @@ class Authenticator:
         if len(self._known) > _KNOWN_KEPT:
             self._known.clear()
         self._known.add(issued.hash)
-        return client.principal()
+        return client.principal(zone=zone(timezone or self._core.settings.timezone))
 
     def _store_seen(self, tx: Transaction, seen: list[tuple[str, datetime]]) -> None:
         clients.mark_used(tx, dict(seen))

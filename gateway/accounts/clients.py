@@ -15,6 +15,7 @@ from gateway.domain import limits
 from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import OWNER, Grant, Principal, ToolSet
 from gateway.domain.records import new_id
+from gateway.domain.zones import zone
 from gateway.runtime.core import Core
 
 _LONGEST_NAME = 64
@@ -46,7 +47,7 @@ class Clients:
         """A person acting with no credential, whose changes are attributed to `source`."""
         id = f"{user_id}.{source}"
         with self._core.db.read() as tx:
-            client = clients.get(tx, id)
+            client, timezone = clients.get(tx, id), users.timezone(tx, user_id)
         if not client:
             with self._core.db.write(wait=False, disposable=True) as tx:
                 client = clients.get(tx, id) or Client(
@@ -58,7 +59,7 @@ class Clients:
                     created=self._core.clock(),
                 )
                 clients.save(tx, client)
-        return client.principal(person=True)
+        return client.principal(person=True, zone=zone(timezone or self._core.settings.timezone))
 
     def every(self, person: Principal) -> list[Client]:
         policy.require_person(person)

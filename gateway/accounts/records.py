@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 
 from gateway.domain.principal import Grant, Principal
@@ -43,7 +43,12 @@ class Client:
             return "revoked"
         return "expired" if self.expires and self.expires <= now else "active"
 
-    def principal(self, *, person: bool = False) -> Principal:
+    def principal(self, *, person: bool = False, zone: tzinfo = UTC) -> Principal:
         return Principal(
-            user_id=self.user_id, client_id=self.id, name=self.name, grant=self.grant, person=person
+            user_id=self.user_id,
+            client_id=self.id,
+            name=self.name,
+            grant=self.grant,
+            person=person,
+            zone=zone,
         )

@@ -16,6 +16,7 @@ from gateway.cli.remote import open_remote
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
 from gateway.domain.times import format_time
+from gateway.domain.zones import local, switch_zone
 from gateway.system import extras
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def as_person(user: str | None, source: str = "cli") -> Iterator[tuple["Services
 
     with opened() as core:
         services = Services(core)
-        yield services, services.clients.person(user, source)
+        yield services, _in_their_zone(services.clients.person(user, source))
 
 
 @contextmanager
@@ -61,7 +62,13 @@ def managing_clients(user: str | None) -> Iterator[tuple["Core", "Clients", Prin
 
     with opened() as core:
         clients = Clients(core)
-        yield core, clients, clients.person(user)
+        yield core, clients, _in_their_zone(clients.person(user))
+
+
+def _in_their_zone(person: Principal) -> Principal:
+    """Commands print after they have closed the store, so the zone holds until the command ends."""
+    switch_zone(person.zone)
+    return person
 
 
 def call_remote(url: str, tool: str, arguments: dict[str, Any], as_json: bool) -> None:
@@ -96,7 +103,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 
 
 def print_memory(memory: Memory, content: str | None = None) -> None:
-    facts = [memory.id, memory.scope, memory.type, memory.source, str(memory.updated.date())]
+    facts = [memory.id, memory.scope, memory.type, memory.source, str(local(memory.updated).date())]
     facts += [memory.status] * (memory.status is not Status.ACTIVE) + ["pinned"] * memory.pinned
     say("  ".join([*facts, *(f"#{tag}" for tag in memory.tags)]))
     for line in [*filter(None, [memory.title]), *(content or memory.content).splitlines()]:
@@ -110,7 +117,7 @@ def memory_json(memory: Memory) -> dict[str, Any]:
 
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d %H:%M}"
+        return f"{local(value):%Y-%m-%d %H:%M}"
     return "-" if value is None else " ".join(str(value).split())
 
 

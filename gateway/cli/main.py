@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -14,11 +15,12 @@ import typer
 from gateway import __version__
 from gateway.cli.common import group, say, warn
 from gateway.domain.errors import GatewayError
+from gateway.domain.zones import in_zone
 from gateway.system import extras
 from gateway.system.extras import PROGRAM
 
 COMMANDS = (
-    *("serve", "init", "connect", "stdio", "dashboard", "status", "doctor", "client", "user"),
+    *("serve", "init", "connect", "stdio", "dashboard", "status", "doctor", "client", "user", "timezone"),
     *("remember", "recall", "pin", "inbox", "library", "import", "export", "vault"),
     *("backup", "restore", "replica", "purge", "reindex", "migrate", "code", "style"),
 )
@@ -84,6 +86,7 @@ def _without_secrets(message: str) -> str:
 
 
 def _options(
+    context: typer.Context,
     home: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The folder of the store and config. Any command takes it."),
@@ -94,6 +97,7 @@ def _options(
     ] = False,
 ) -> None:
     """Declares the options for the help page. `_take_home` reads --home."""
+    context.with_resource(in_zone(UTC))  # A command switches to its user's.
 
 
 def _version(asked: bool) -> None:

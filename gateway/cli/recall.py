@@ -61,8 +61,10 @@ def command(
         return call_remote(
             url, "recall", given | dates | {"query": text, "detail": "full" if full else None}, as_json
         )
-    given |= {name: parse_time(date) for name, date in dates.items() if date}
     with as_person(user) as (services, person):
+        given |= {
+            name: parse_time(date, person.zone, end=name == "as_of") for name, date in dates.items() if date
+        }
         page = services.reader.recall(person, Query(text=text, **given))
     if as_json:
         print_json([memory_json(memory) for memory in page.memories])

@@ -45,8 +45,8 @@ def command(
     if url:
         given = {"type": type, "scope": scope, "title": title, "tags": words, "occurred_at": occurred_at}
         return call_remote(url, "remember", {"content": content} | given, as_json)
-    when = parse_time(occurred_at) if occurred_at else None
     with as_person(user) as (services, person):
+        when = parse_time(occurred_at, person.zone) if occurred_at else None
         draft = Draft(content=content, type=type, scope=scope, title=title, tags=words, occurred_at=when)
         written = services.memories.remember(person, draft)
     if as_json:

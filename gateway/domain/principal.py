@@ -1,6 +1,7 @@
 """Who is calling, and what their credential grants. `accounts/policy.py` decides what that allows."""
 
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from enum import StrEnum
 
 OWNER = "owner"
@@ -36,5 +37,7 @@ class Principal:
     grant: Grant
     person: bool = False
     """True at the command line and in the dashboard; never for a token."""
+    zone: tzinfo = UTC
+    """The user's time zone."""
     project: str | None = None
     """The scope of the project that the client has open, if it said so and may read it."""

@@ -1,13 +1,15 @@
 """Times are aware and in UTC, whatever zone the machine is in."""
 
 import re
+from calendar import monthrange
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from gateway.domain.errors import Invalid
 
 Clock = Callable[[], datetime]
 
+_DATE = re.compile(r"\d{4}(-\d\d){0,2}|\d{8}")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400, "y": 365 * 86_400}
 _LONGEST = 100 * _SECONDS["y"]
 
@@ -16,16 +18,32 @@ def system_clock() -> datetime:
     return datetime.now(UTC)
 
 
-def parse_time(text: str) -> datetime:
-    """Read an ISO 8601 year, month, date or time. One with no zone is in UTC."""
+def parse_time(text: str, zone: tzinfo = UTC, *, end: bool = False) -> datetime:
+    """Read an ISO 8601 year, month, date or time. One with no offset is in `zone`.
+
+    A year, month or date stands for its first moment, or with `end` for its last.
+    """
     text = text.strip().upper()
-    if re.fullmatch(r"\d{4}(-\d\d)?", text):
-        text = (text + "-01-01")[:10]
     try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = (
+            _last_moment(text) if end and _DATE.fullmatch(text) else datetime.fromisoformat(_padded(text))
+        )
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except (ValueError, OverflowError):
         raise Invalid("Not a date. Write it as 2026-10-05 or 2026-10-05T09:12:00Z.") from None
+
+
+def _padded(text: str) -> str:
+    return (text + "-01-01")[:10] if re.fullmatch(r"\d{4}(-\d\d)?", text) else text
+
+
+def _last_moment(text: str) -> datetime:
+    day = date.fromisoformat(_padded(text))
+    if len(text) == len("2026"):
+        day = day.replace(month=12)
+    if len(text) <= len("2026-10"):
+        day = day.replace(day=monthrange(day.year, day.month)[1])
+    return datetime.combine(day, time.max)
 
 
 def format_time(moment: datetime) -> str:

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from gateway.domain.errors import Invalid
 from gateway.domain.times import parse_time
+from gateway.domain.zones import current_zone
 from gateway.safety.cleaning import Cleaner
 from gateway.safety.drafts import quotable
 
@@ -42,9 +43,9 @@ def _words(value: object) -> object:
     )
 
 
-def _time(value: object) -> datetime:
+def _time(value: object, *, end: bool = False) -> datetime:
     try:
-        return parse_time(str(value))
+        return parse_time(str(value), current_zone(), end=end)
     except Invalid as error:
         raise ValueError(str(error)) from None
 
@@ -54,6 +55,11 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
 """A list of tags, ids or names. A lone string is split at its commas."""
 Time = Annotated[datetime, BeforeValidator(_time), WithJsonSchema({"type": "string"})]
+"""A bare date is the start of that day in the caller's zone."""
+EndTime = Annotated[
+    datetime, BeforeValidator(lambda value: _time(value, end=True)), WithJsonSchema({"type": "string"})
+]
+"""A bare date is the end of that day."""
 Fields = Annotated[dict[str, Any], BeforeValidator(_decoded), WithJsonSchema({"type": "object"})]
 
 

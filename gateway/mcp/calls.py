@@ -12,6 +12,7 @@ from gateway.app import Services
 from gateway.domain.errors import GatewayError, Invalid
 from gateway.domain.principal import Principal
 from gateway.domain.text import as_json
+from gateway.domain.zones import in_zone
 from gateway.learning.sessions.tracker import SessionTracker
 from gateway.mcp import replies
 from gateway.mcp.arguments import Arguments
@@ -77,7 +78,8 @@ class ToolCaller:
         tool = TOOLS[name]
         tool.check(principal)
         self.tracker.note(principal)
-        answer = self.runners[name](principal, tool.arguments.parse(given, self.cleaner))
+        with in_zone(principal.zone):
+            answer = self.runners[name](principal, tool.arguments.parse(given, self.cleaner))
         if tool.effect is not Effect.READ and isinstance(answer, str):
             return blocks.reply(answer, self.unreplicated())
         return answer

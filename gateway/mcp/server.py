@@ -20,6 +20,7 @@ from gateway.domain import limits
 from gateway.domain.errors import GatewayError, Unavailable
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.scopes import PROJECT
+from gateway.domain.zones import in_zone
 from gateway.learning.briefings.builder import Briefings
 from gateway.mcp import resources
 from gateway.mcp.calls import UNEXPECTED, ToolCaller, tool_caller
@@ -142,8 +143,14 @@ class _Handlers:
 
     async def _run(self, ctx: Context, work: Callable[..., T], *arguments: object) -> T:
         """Run `work(principal, *arguments)` off the event loop."""
+
+        def run() -> T:
+            principal = self._principal(ctx)
+            with in_zone(principal.zone):
+                return work(principal, *arguments)
+
         try:
-            return await to_thread.run_sync(lambda: work(self._principal(ctx), *arguments))
+            return await to_thread.run_sync(run)
         except GatewayError as error:
             code = types.INTERNAL_ERROR if isinstance(error, Unavailable) else types.INVALID_PARAMS
             raise MCPError(code, str(error)) from None

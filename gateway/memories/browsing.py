@@ -76,11 +76,12 @@ class Browsing:
     def figures(self, person: Principal) -> Figures:
         policy.require_person(person)
         with self._core.db.read() as tx:
-            added = browsing.growth(tx, person.user_id)
+            now = self._core.clock().astimezone(person.zone)
+            added = browsing.growth(tx, person.user_id, now.utcoffset() or timedelta())
             types = browsing.count_by_type(tx, Filter(person))
             scopes = memories.count_by_scope(tx, Filter(person))
             redacted = redactions.of_user(tx, person.user_id)
-        today = self._core.clock().date()
+        today = now.date()
         days = [today - timedelta(days=ago) for ago in range(_GROWTH_DAYS, -1, -1)]
         earlier = sum(count for day, count in added.items() if day <= days[0])
         totals = accumulate((added.get(day, 0) for day in days[1:]), initial=earlier)

@@ -70,24 +70,25 @@ def add_token(tx: Transaction, token: Token) -> None:
     tx.execute(f"INSERT INTO tokens ({', '.join(row)}) VALUES ({marks(row)})", list(row.values()))
 
 
-def holder(tx: Transaction, token_hash: str) -> tuple[Client, Token] | None:
-    """A token and its client, even if either has ended."""
+def holder(tx: Transaction, token_hash: str) -> tuple[Client, Token, str | None] | None:
+    """A token's client, the token and its user's time zone, even if the token or client has ended."""
     row = tx.row(
-        "SELECT t.created, t.expires, t.resource, c.* FROM tokens t JOIN clients c ON c.id = t.client_id"
-        " WHERE t.hash = ?",
+        "SELECT t.created, t.expires, t.resource, u.timezone, c.* FROM tokens t"
+        " JOIN clients c ON c.id = t.client_id JOIN users u ON u.id = c.user_id WHERE t.hash = ?",
         [token_hash],
     )
     if not row:
         return None
-    client = _client(row[3:])
-    created, expires, resource = row[:3]
-    return client, Token(
+    client = _client(row[4:])
+    created, expires, resource, timezone = row[:4]
+    token = Token(
         hash=token_hash,
         client_id=client.id,
         created=moment(created),
         expires=moment(expires),
         resource=resource,
     )
+    return client, token, timezone
 
 
 def sealed_token(tx: Transaction, client_id: str) -> bytes | None:

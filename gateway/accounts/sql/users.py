@@ -16,6 +16,15 @@ def set_password_hash(tx: Transaction, id: str, password_hash: str) -> None:
     tx.execute("UPDATE users SET password_hash = ? WHERE id = ?", [password_hash, id])
 
 
+def timezone(tx: Transaction, id: str) -> str | None:
+    name: str | None = tx.value("SELECT timezone FROM users WHERE id = ?", [id])
+    return name
+
+
+def set_timezone(tx: Transaction, id: str, name: Clean | None) -> None:
+    tx.execute("UPDATE users SET timezone = ? WHERE id = ?", [name, id])
+
+
 def delete(tx: Transaction, id: str) -> None:
     """Their clients and memories go with them. The change log stays, but for the tags in it."""
     blank = as_json({"before": [], "after": []})

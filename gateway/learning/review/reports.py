@@ -9,6 +9,7 @@ from statistics import fmean
 from gateway.accounts import policy
 from gateway.domain.principal import Principal
 from gateway.domain.records import LinkType, MemoryType, Status
+from gateway.domain.zones import local
 from gateway.learning.guides.practice import Guides
 from gateway.learning.review import audit
 from gateway.learning.review.topics import Topic
@@ -124,7 +125,7 @@ class Review:
             groups[project[one.id]].append(one)
         weeks = Counter((now - one.created).days // 7 for one in active)
         growth = [
-            {"week_ending": (now - timedelta(weeks=ago)).date().isoformat(), "added": weeks[ago]}
+            {"week_ending": local(now - timedelta(weeks=ago)).date().isoformat(), "added": weeks[ago]}
             for ago in range(_WEEKS)
         ]
         rows = [{"project": name} | _health(group, disputes[name], now) for name, group in groups.items()]
@@ -219,5 +220,5 @@ def _health(group: Sequence[Sketch], conflicts: int, now: datetime) -> dict[str,
         "conflicts": conflicts,
         "stale": stale,
         "confidence": _confidence(group),
-        "last_used": last.date().isoformat(),
+        "last_used": local(last).date().isoformat(),
     }

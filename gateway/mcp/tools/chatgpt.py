@@ -10,6 +10,7 @@ from gateway.domain.errors import NotFound
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Memory, Status
 from gateway.domain.text import as_json
+from gateway.domain.zones import local
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tool import Effect, tool
 from gateway.memories.queries import Query
@@ -74,7 +75,7 @@ def fetch(reader: Reader, address: Address, principal: Principal, args: FetchArg
 
 
 def _document(address: Address, memory: Memory, text: str) -> dict[str, Any]:
-    title = f"{memory.type.capitalize()} of {memory.occurred_at.date()}"
+    title = f"{memory.type.capitalize()} of {local(memory.occurred_at).date()}"
     return {"id": memory.id, "title": title, "text": text, "url": address.memory_url(memory.id)}
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.zones import local
 from gateway.learning.review.reports import Review, Table
 from gateway.learning.review.topics import Topic
 from gateway.learning.suggestions.upkeep import Suggestions
@@ -92,7 +93,7 @@ def _tables(tables: Sequence[Table]) -> Iterator[str]:
 
 
 def _cell(value: object) -> str:
-    text = f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else " ".join(str(value).split())
+    text = f"{local(value):%Y-%m-%d %H:%M}" if isinstance(value, datetime) else " ".join(str(value).split())
     return text if len(text) <= _CELL else text[:_CELL] + "..."
 
 

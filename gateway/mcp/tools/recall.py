@@ -9,7 +9,7 @@ from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Memory, MemoryType, Status
-from gateway.mcp.arguments import Arguments, Fields, Time, Words
+from gateway.mcp.arguments import Arguments, EndTime, Fields, Time, Words
 from gateway.mcp.tool import Effect, tool
 from gateway.memories.links import Links
 from gateway.memories.queries import Follow, Mode, Query
@@ -33,7 +33,7 @@ class RecallArguments(Arguments):
     metadata: Fields = Field(default_factory=dict)
     after: Time | None = Field(None, description="ISO date")
     before: Time | None = None
-    as_of: Time | None = Field(None, description="What was stored then")
+    as_of: EndTime | None = Field(None, description="What was stored then")
     follow: Follow = Follow.ACTIVE
     mode: Mode = Mode.HYBRID
     detail: Detail = Detail.PREVIEW

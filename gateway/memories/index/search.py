@@ -64,7 +64,7 @@ class Search:
     ) -> list[Hit]:
         """The best matches first. Without a model, every mode goes by keywords."""
         meaning = None if mode is Mode.KEYWORD else self._meaning(text, wanted, mode)
-        now = self._core.clock()
+        now = self._core.clock().astimezone(wanted.principal.zone)
         question = ranking.Question(text, named_period(text, now), meaning, mode is not Mode.SEMANTIC)
         with self._index.snapshot(wanted, meaning.embedder.key if meaning else None) as (tx, corpus):
             hits = Hits(tx, wanted, now)

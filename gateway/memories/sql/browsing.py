@@ -25,13 +25,15 @@ class Node:
     pinned: bool
 
 
-def growth(tx: Transaction, user_id: str) -> dict[date, int]:
+def growth(tx: Transaction, user_id: str, utc_offset: timedelta) -> dict[date, int]:
     """The net number of memories added on each day. A new version adds none, and the trash does not count."""
+    shift = utc_offset // timedelta(microseconds=1)
     added = (
-        f"SELECT created / {_DAY}, count(*) FROM memories WHERE user_id = ? AND status IN (?, ?) GROUP BY 1"
+        f"SELECT (created + {shift}) / {_DAY}, count(*) FROM memories"
+        " WHERE user_id = ? AND status IN (?, ?) GROUP BY 1"
     )
     replaced = (
-        f"SELECT s.at / {_DAY}, count(*) FROM supersessions s JOIN memories m ON m.id = s.old_id"
+        f"SELECT (s.at + {shift}) / {_DAY}, count(*) FROM supersessions s JOIN memories m ON m.id = s.old_id"
         " WHERE m.user_id = ? AND m.status = 'superseded' GROUP BY 1"
     )
     net: Counter[int] = Counter(dict(tx.rows(added, [user_id, "active", "superseded"])))

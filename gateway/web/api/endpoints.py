@@ -16,6 +16,7 @@ from gateway.codeindex.savings import Savings, SavingsReport
 from gateway.codeindex.search import CodeSearch, as_reply
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.zones import in_zone
 from gateway.learning.briefings.builder import Briefings
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tools.code import LogCompletionArguments, SearchCodeArguments
@@ -51,7 +52,10 @@ class Endpoint:
         return TypeAdapter(self.run.__annotations__["return"])
 
     def answer(self, services: Services, principal: Principal, given: Mapping[str, object]) -> dict[str, Any]:
-        result = self.run(*self.uses(services), principal, self.arguments.parse(given, services.core.cleaner))
+        with in_zone(principal.zone):
+            result = self.run(
+                *self.uses(services), principal, self.arguments.parse(given, services.core.cleaner)
+            )
         return dict(self.result.dump_python(result, mode="json"))
 
 

@@ -9,6 +9,7 @@ from starlette.responses import Response
 from gateway.accounts.clients import Clients
 from gateway.domain.errors import Invalid
 from gateway.domain.times import format_time, parse_duration, parse_time
+from gateway.domain.zones import current_zone
 from gateway.memories.activity import Activity
 from gateway.memories.undo import Undo, UndoEffect, UndoResult
 from gateway.settings import Settings
@@ -71,7 +72,7 @@ def _since(text: str, now: datetime) -> datetime:
     try:
         return now - parse_duration(text)
     except Invalid:
-        return parse_time(text)
+        return parse_time(text, current_zone())
 
 
 def _grouped(effects: list[UndoEffect]) -> dict[UndoResult, list[UndoEffect]]:

@@ -14,6 +14,7 @@ from gateway.domain.errors import GatewayError, Invalid, NotFound, Stale
 from gateway.domain.principal import Principal
 from gateway.domain.records import LinkType, MemoryType
 from gateway.domain.times import Clock
+from gateway.domain.zones import in_zone, local
 from gateway.memories.browsing import Browsing
 from gateway.memories.conflicts.resolution import Conflicts
 from gateway.safety.invisible import strip_invisible
@@ -75,6 +76,7 @@ class View:
             "link_types": list(LinkType),
             "address": address,
             "words": wording,
+            "local": local,
             "error": None,
             "done": wording.DONE.get(self.asked("done")),
             "unreplicated": self.layout.unreplicated(),
@@ -96,7 +98,8 @@ def route(gate: SessionGate, layout: Layout, method: str, path: str, handler: Ha
     def handle(visit: Visit) -> Response:
         view = View(layout, visit)
         try:
-            return handler(view)
+            with in_zone(view.person.zone):
+                return handler(view)
         except NotFound:
             return view.show("problem", status=404, missing=True)
         except Stale as error:

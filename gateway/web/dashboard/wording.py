@@ -6,6 +6,7 @@ from datetime import date, datetime
 
 from gateway.domain.principal import Grant
 from gateway.domain.records import LinkType, Memory
+from gateway.domain.zones import local
 
 # An address names one of these, so that no link can put words of its own on a page.
 DONE = {
@@ -47,6 +48,7 @@ def count(number: int, one: str, many: str | None = None) -> str:
 
 
 def day(moment: date) -> str:
+    moment = local(moment) if isinstance(moment, datetime) else moment
     return f"{moment.day} {moment:%b %Y}"
 
 
