@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from gateway.domain import limits
 from gateway.domain.records import DEFAULT_CONFIDENCE, Memory, Status
+from gateway.domain.zones import local
 from gateway.safety.markup import as_attribute, as_body
 
 NOTICE = (
@@ -179,5 +180,5 @@ def _attribute(name: str, value: object) -> str:
 
 def _text(value: object) -> str:
     if isinstance(value, datetime):
-        return value.date().isoformat()
+        return local(value).date().isoformat()
     return str(value).lower() if isinstance(value, bool) else str(value)

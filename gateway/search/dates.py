@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from dateutil.relativedelta import relativedelta
 
@@ -40,7 +40,7 @@ def named_period(text: str, now: datetime) -> Period | None:
     text = text.lower()
     if not _HINT.search(text):
         return None
-    today = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
     for pattern, read in _FORMS:
         if found := re.search(rf"\b{pattern}\b", text):
             try:
@@ -53,7 +53,9 @@ def named_period(text: str, now: datetime) -> Period | None:
 def _calendar(parts: Parts, today: datetime) -> Period:
     month = parts.get("month", "1")
     number = int(month) if month.isdigit() else [name[:3] for name in _MONTHS].index(month[:3]) + 1
-    start = datetime(int(parts.get("year", today.year)), number, int(parts.get("day", 1)), tzinfo=UTC)
+    start = datetime(
+        int(parts.get("year", today.year)), number, int(parts.get("day", 1)), tzinfo=today.tzinfo
+    )
     if "year" not in parts and start > today:
         start -= _LENGTHS["year"]
     return Period(start, start + _LENGTHS[next(unit for unit in _LENGTHS if unit in parts)])
