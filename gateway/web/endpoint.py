@@ -13,7 +13,7 @@ from gateway.domain.errors import GatewayError
 from gateway.mcp.server import PRINCIPAL
 from gateway.mcp.transport import Transport
 from gateway.web.gate import TokenGate, failure
-from gateway.web.perimeter import LOOPBACK_ORIGIN
+from gateway.web.perimeter import CHAT_ORIGINS, LOOPBACK_ORIGIN
 
 # Every reply is JSON, which some clients forget to ask for.
 _ACCEPT = (b"accept", b"application/json, text/event-stream")
@@ -24,7 +24,7 @@ def routes(gate: TokenGate, transport: Transport, allowed_origins: Sequence[str]
     endpoint = CORSMiddleware(
         # Refusals are made inside, or an app in a browser could not read the 401 that starts OAuth.
         ExceptionMiddleware(_Endpoint(gate, transport), {GatewayError: failure}),
-        allow_origins=allowed_origins,
+        allow_origins=[*allowed_origins, *CHAT_ORIGINS],
         allow_origin_regex=LOOPBACK_ORIGIN,
         allow_methods=["POST"],
         allow_headers=["*"],

@@ -30,7 +30,7 @@ class TokenGate:
         """Authenticate the Authorization header, or raise a 401 that tells a client how to sign in."""
         scheme, _, token = request.headers.get("authorization", "").strip().partition(" ")
         token = token.strip() if scheme.lower() == "bearer" else ""
-        if token and (principal := await self._authenticate(request, token, use)):
+        if token and (principal := await self.authenticate(request, token, use)):
             return principal
         challenge = ['error="invalid_token"'] if token else []
         if use is TokenUse.MCP and self.offers_oauth:
@@ -45,11 +45,11 @@ class TokenGate:
 
     async def secret_url(self, request: Request) -> Principal:
         """Authenticate the path's token, or raise a 404: a 401 would send the client into OAuth."""
-        if principal := await self._authenticate(request, request.path_params["token"], TokenUse.SECRET_URL):
+        if principal := await self.authenticate(request, request.path_params["token"], TokenUse.SECRET_URL):
             return principal
         raise HTTPException(404)
 
-    async def _authenticate(self, request: Request, token: str, use: TokenUse) -> Principal | None:
+    async def authenticate(self, request: Request, token: str, use: TokenUse) -> Principal | None:
         authenticate = partial(self.authenticator.authenticate, token, peer(request), use)
         if not self.authenticator.is_known(token):
             return await _UNKNOWN_TOKENS.run(authenticate)

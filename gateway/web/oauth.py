@@ -9,14 +9,18 @@ from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import BaseRoute, Route
+from starlette.routing import BaseRoute, Match, Route
+from starlette.types import Scope
 
+from gateway.accounts.authentication import TokenUse
+from gateway.accounts.oauth.grants import token_in
 from gateway.accounts.oauth.protocol import Answer
 from gateway.accounts.oauth.registration import BadRedirect
 from gateway.accounts.oauth.server import OAuth
 from gateway.domain.errors import GatewayError, Invalid, Throttled
-from gateway.web.gate import peer, status_of
-from gateway.web.sessions import Endpoint
+from gateway.web.gate import TokenGate, peer, status_of
+from gateway.web.pages import redirect
+from gateway.web.sessions import Endpoint, notice
 from gateway.web.threads import ThreadLimit
 
 _NO_STORE = {"Cache-Control": "no-store"}
@@ -26,7 +30,7 @@ _ANY_ORIGIN = Middleware(
 )
 
 
-def routes(oauth: OAuth) -> list[BaseRoute]:
+def routes(oauth: OAuth, gate: TokenGate) -> list[BaseRoute]:
     documents = {
         "oauth-protected-resource": _document(oauth.resource_metadata),
         "oauth-authorization-server": _document(oauth.server_metadata),
@@ -51,10 +55,47 @@ def routes(oauth: OAuth) -> list[BaseRoute]:
             for name, endpoint in documents.items()
             for suffix in ("", "/mcp", "/mcp/")
         ),
+        _SecretUrlAuthorization(oauth, gate),
         _cors_route("/oauth/register", "POST", _post_endpoint(register, ThreadLimit(2))),
         _cors_route("/oauth/token", "POST", _post_endpoint(token, ThreadLimit(8))),
         _cors_route("/oauth/revoke", "POST", _post_endpoint(revoke, ThreadLimit(2))),
     ]
+
+
+class _SecretUrlAuthorization(Route):
+    """Takes the authorization requests that name a secret URL as their resource, ahead of the consent page.
+
+    Claude.ai starts OAuth for any URL on a host that offers it. The sign-in page must not see such a request:
+    the person may have no password, and the token would be copied into its links.
+    """
+
+    def __init__(self, oauth: OAuth, gate: TokenGate) -> None:
+        super().__init__("/oauth/authorize", self._authorize)
+        self._oauth = oauth
+        self._gate = gate
+        self._threads = ThreadLimit(2)
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, child = super().matches(scope)
+        return (match, child) if match is Match.FULL and _secret_token(Request(scope)) else (Match.NONE, {})
+
+    async def _authorize(self, request: Request) -> Response:
+        try:
+            holder = await self._gate.authenticate(request, _secret_token(request), TokenUse.SECRET_URL)
+            if holder is None:
+                raise Invalid(
+                    "Its secret URL is not valid. Get the current one, and add the connector again."
+                )
+            query = request.scope["query_string"].decode(errors="replace")
+            response = redirect(await self._threads.run(self._oauth.answer_for_secret_url, holder, query))
+        except GatewayError as error:
+            response = notice("This app cannot connect", error)
+        response.headers["Referrer-Policy"] = "no-referrer"
+        return response
+
+
+def _secret_token(request: Request) -> str:
+    return next(filter(None, map(token_in, request.query_params.getlist("resource"))), "")
 
 
 def _cors_route(path: str, method: str, endpoint: Endpoint) -> Route:

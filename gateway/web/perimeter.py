@@ -19,6 +19,8 @@ STRANGERS_BYTES = 16 * 1024
 
 _LOOPBACK = r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?"
 LOOPBACK_ORIGIN = f"https?://{_LOOPBACK}"
+CHAT_ORIGINS = ("https://claude.ai", "https://chatgpt.com")
+"""Their connectors send these to the MCP endpoint, where no cookie counts. No other path accepts them."""
 _PROBES = ("/health", "/ready")
 # These take no cookie, or check a CSRF token, and clients that run in a browser must reach them.
 _ANY_ORIGIN = ("/.well-known/", "/oauth/")
@@ -57,6 +59,7 @@ class Perimeter:
             )
         origin = headers.get("origin", address.public_url).lower()
         known = address.is_public(origin) or origin in self._allowed_origins
+        known = known or (origin in CHAT_ORIGINS and f"{path}/".startswith("/mcp/"))
         if not (known or re.fullmatch(LOOPBACK_ORIGIN, origin) or path.startswith(_ANY_ORIGIN)):
             return PlainTextResponse("That origin may not call this gateway. Add it to ALLOWED_ORIGINS.", 403)
         return None

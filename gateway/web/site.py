@@ -50,7 +50,7 @@ def _program_routes(s: Services, mcp: Transport) -> list[BaseRoute]:
     return [
         *endpoint.routes(gate, mcp, core.settings.allowed_origins),
         *Probes(core.db, s.search, core.settings, core.clock).routes(),
-        *(oauth.routes(s.oauth) if offers_oauth else []),
+        *(oauth.routes(s.oauth, gate) if offers_oauth else []),
         *VaultApi(gate, s.vault, lambda: core.unreplicated).routes(),
         *RestApi(gate, answers, core.address, lambda: core.unreplicated).routes(),
     ]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from gateway.accounts import attempts, policy
+from gateway.accounts import attempts
 from gateway.accounts.attempts import Limit
 from gateway.accounts.oauth import sql
 from gateway.accounts.oauth.documents import fetch_document, is_document_url
@@ -59,12 +59,11 @@ class Applications:
             **({"client_secret": secret, "client_secret_expires_at": 0} if secret else {}),
         }
 
-    def read_document(self, person: Principal, id: str) -> None:
+    def read_document(self, caller: Principal, id: str) -> None:
         """If `id` names a metadata document, bring the stored copy up to date.
 
-        It takes a person, so that no stranger can make the gateway send a request.
+        It takes an authenticated caller, so that no stranger can make the gateway send a request.
         """
-        policy.require_person(person)
         if not is_document_url(id):
             return
         known = self.find(id)

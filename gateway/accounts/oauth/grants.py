@@ -1,6 +1,7 @@
 """The life of an OAuth grant, from a person's consent to its last refresh."""
 
 import logging
+import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -25,6 +26,12 @@ GRACE = timedelta(minutes=2)
 log = logging.getLogger(__name__)
 
 
+def token_in(resource: str) -> str | None:
+    """The token, if a resource is a secret URL."""
+    found = re.search(r"/mcp/(mgw_[^/?#]*)", resource)
+    return found[1] if found else None
+
+
 @dataclass(frozen=True)
 class Choice:
     """What a person chose on the consent page."""
@@ -39,8 +46,9 @@ class Grants:
         self._clients = clients
 
     def is_resource(self, uri: str) -> bool:
-        """Applications send the URL as it was typed, or only its origin."""
-        return self._core.address.is_public(uri.rstrip("/").removesuffix("/mcp"))
+        """Applications send the URL as it was typed, which may be a secret URL, or only its origin."""
+        url = uri.rstrip("/").removesuffix(f"/{token_in(uri)}" if token_in(uri) else "")
+        return self._core.address.is_public(url.removesuffix("/mcp"))
 
     def approve(
         self,
@@ -53,16 +61,21 @@ class Grants:
     ) -> str:
         """Make the client, and give the code that earns its first tokens."""
         policy.require_person(person)
-        code, expires = new_token(), self._core.clock() + CODE_LIFETIME
         with self._core.db.write() as tx:
             client = self._clients.enrol(tx, person, choice.name, ClientKind.OAUTH, choice.grant)
-            sql.save_application(tx, application, expires)
-            sql.add_grant(tx, client.id, application.id)
-            ticket = Ticket(
-                hash=digest(code), kind=TicketKind.CODE, client_id=client.id, scope=scope, expires=expires
-            )
-            sql.add_ticket(tx, replace(ticket, redirect_uri=redirect_uri, challenge=challenge))
-        return code
+            return self._code(tx, client.id, application, scope, redirect_uri, challenge)
+
+    def approve_secret_url(
+        self, holder: Principal, application: Application, scope: str, redirect_uri: str, challenge: str
+    ) -> str:
+        """Give a code to an application that insists on OAuth for a secret URL.
+
+        The tokens that it earns open nothing. The URL stays the only credential, so its limits, rotation and
+        revocation hold as before.
+        """
+        with self._core.db.write() as tx:
+            sql.delete_tickets(tx, holder.client_id)
+            return self._code(tx, holder.client_id, application, scope, redirect_uri, challenge)
 
     def ticket(self, application: Application, kind: TicketKind, token: str) -> Ticket | None:
         with self._core.db.read() as tx:
@@ -79,10 +92,12 @@ class Grants:
                 # Its siblings from a grace period are spent with it, or a thief could keep one for ever.
                 sql.spend_tickets(tx, client.id, now)
             elif ticket.kind is TicketKind.CODE or now - ticket.spent > GRACE:
-                log.warning("Client %s was revoked: its %s token was used twice.", client.id, ticket.kind)
+                log.warning(
+                    "The grant of client %s was revoked: its %s token was used twice.", client.id, ticket.kind
+                )
                 self._end(tx, client)
                 return None
-            return self._issue(tx, ticket)
+            return self._issue(tx, ticket, client)
 
     def revoke(self, application: Application, token: str) -> bool:
         """A refresh token takes the whole grant with it, even an expired grant, which could be extended."""
@@ -109,25 +124,30 @@ class Grants:
                     self._end(tx, client)
             sql.delete_expired(tx, now)
 
+    def _code(
+        self, tx: Transaction, client_id: str, application: Application, scope: str, uri: str, challenge: str
+    ) -> str:
+        code, expires = new_token(), self._core.clock() + CODE_LIFETIME
+        sql.save_application(tx, application, expires)
+        sql.add_grant(tx, client_id, application.id)
+        ticket = Ticket(
+            hash=digest(code), kind=TicketKind.CODE, client_id=client_id, scope=scope, expires=expires
+        )
+        sql.add_ticket(tx, replace(ticket, redirect_uri=uri, challenge=challenge))
+        return code
+
     def _standing(self, tx: Transaction, token_hash: str, kind: TicketKind) -> tuple[Ticket, Client] | None:
         now = self._core.clock()
         ticket = sql.ticket(tx, token_hash, kind, now)
         client = ticket and clients.get(tx, ticket.client_id)
         return (ticket, client) if ticket and client and client.state(now) == "active" else None
 
-    def _issue(self, tx: Transaction, spent: Ticket) -> dict[str, Any]:
+    def _issue(self, tx: Transaction, spent: Ticket, client: Client) -> dict[str, Any]:
         now, lifetime = self._core.clock(), self._core.settings.access_token_lifetime
         access, refresh = new_token(), new_token()
-        clients.add_token(
-            tx,
-            Token(
-                hash=digest(access),
-                client_id=spent.client_id,
-                created=now,
-                expires=now + lifetime,
-                resource=self._core.address.resource,
-            ),
-        )
+        if client.kind is ClientKind.OAUTH:
+            token = Token(hash=digest(access), client_id=client.id, created=now, expires=now + lifetime)
+            clients.add_token(tx, replace(token, resource=self._core.address.resource))
         sql.add_ticket(
             tx,
             Ticket(
@@ -148,4 +168,5 @@ class Grants:
 
     def _end(self, tx: Transaction, client: Client) -> None:
         sql.delete_tickets(tx, client.id)
-        self._clients.end(tx, client.principal(), client)
+        if client.kind is ClientKind.OAUTH:  # A secret URL outlives its grant.
+            self._clients.end(tx, client.principal(), client)

@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 
 from authlib.oauth2 import OAuth2Error
 
+from gateway.accounts import policy
 from gateway.accounts.clients import Clients
 from gateway.accounts.oauth.applications import Applications
 from gateway.accounts.oauth.documents import is_document_url
 from gateway.accounts.oauth.grants import Choice, Grants
-from gateway.accounts.oauth.protocol import Answer, Request, Server
+from gateway.accounts.oauth.protocol import Answer, Approval, Request, Server
 from gateway.accounts.oauth.redirects import is_loopback
 from gateway.accounts.oauth.registration import AUTH_METHODS, GRANT_TYPES, SCOPES
 from gateway.accounts.records import ScopeSizes
@@ -107,12 +108,20 @@ class OAuth:
             raise Invalid(_explained(error)) from None
 
     def ask(self, person: Principal, query: str) -> Question:
+        policy.require_person(person)
         return self._question(person, self._asked(person, query))
 
     def answer(self, person: Principal, query: str, choice: Choice | None) -> str:
         """Where to send the browser: with the code or, if there is no choice, with the person's refusal."""
-        approval = partial(self.grants.approve, person, choice) if choice else None
-        grant = self._asked(person, query)
+        policy.require_person(person)
+        return self._location(person, query, partial(self.grants.approve, person, choice) if choice else None)
+
+    def answer_for_secret_url(self, holder: Principal, query: str) -> str:
+        """Where to send the browser when the resource is a secret URL. Nobody is asked: it gains no access."""
+        return self._location(holder, query, partial(self.grants.approve_secret_url, holder))
+
+    def _location(self, caller: Principal, query: str, approval: Approval | None) -> str:
+        grant = self._asked(caller, query)
         server: Server = grant.server
         return server.create_authorization_response(grant.request, approval, grant).headers["Location"]
 
@@ -133,12 +142,12 @@ class OAuth:
         """Made for each request, since a tunnel's address can change while the gateway runs."""
         return Server(self._core.address.public_url, self.applications.find, self.grants)
 
-    def _asked(self, person: Principal, query: str) -> Any:
+    def _asked(self, caller: Principal, query: str) -> Any:
         """The request, checked, as Authlib's grant."""
         server = self._server()
         try:
             request = Request(query)
-            self.applications.read_document(person, request.payload.client_id or "")
+            self.applications.read_document(caller, request.payload.client_id or "")
             return server.get_consent_grant(request)
         except OAuth2Error as error:
             if not error.redirect_uri:
