@@ -1,4 +1,4 @@
-# docker compose up -d
+# docker compose up -d --wait
 # docker compose exec gateway memory-gateway client url default
 #
 # Settings go in .env: start from deploy/example.env. docs/self-hosting.md describes the profiles.
@@ -23,12 +23,13 @@ services:
       - path: .env
         required: false
     environment:
-      # These five suit the image and the other containers, whatever .env says.
+      # These suit the image and the other containers, whatever .env says.
       MEMORY_GATEWAY_HOME: /data
       MEMORY_GATEWAY_HOST: 0.0.0.0
       MEMORY_GATEWAY_PORT: "8765"
       MEMORY_GATEWAY_METRICS_HOST: 0.0.0.0
       MEMORY_GATEWAY_METRICS_PORT: "9464"
+      MEMORY_GATEWAY_IN_CONTAINER: "on"
       MEMORY_GATEWAY_SHOW_URL: "off"
       MEMORY_GATEWAY_PUBLIC_URL: ${MEMORY_GATEWAY_PUBLIC_URL:-http://127.0.0.1:${GATEWAY_PORT:-8765}}
       MEMORY_GATEWAY_REPLICA_URL: ${MEMORY_GATEWAY_REPLICA_URL:-file:///replica}
@@ -52,6 +53,36 @@ services:
       TUNNEL_TOKEN: ${TUNNEL_TOKEN:-}
       # At other levels it logs the path of each failed request, and a secret URL's path is the token.
       TUNNEL_LOGLEVEL: ${TUNNEL_LOGLEVEL:-fatal}
+    depends_on: [gateway]
+
+  tailscale:
+    <<: *hardened
+    profiles: [tailscale]
+    image: tailscale/tailscale:stable
+    environment:
+      TS_AUTHKEY: ${TS_AUTHKEY:-}
+      TS_AUTH_ONCE: "true"
+      TS_HOSTNAME: ${TS_HOSTNAME:-memory}
+      TS_USERSPACE: "true"
+      # The machine's identity, and so its address, lives here.
+      TS_STATE_DIR: /var/lib/tailscale
+      TS_SERVE_CONFIG: /config/funnel.json
+      # By default Tailscale uploads its logs.
+      TS_NO_LOGS_NO_SUPPORT: "true"
+    volumes:
+      - ./deploy/tailscale:/config:ro
+      - tailscale:/var/lib/tailscale
+    tmpfs: [/tmp, /run]
+    depends_on: [gateway]
+
+  ngrok:
+    <<: *hardened
+    profiles: [ngrok]
+    image: ngrok/ngrok:3
+    # The inspector would keep every request, and a secret URL's path is the token.
+    command: [http, "http://gateway:8765", "--url=${MEMORY_GATEWAY_PUBLIC_URL:-}", --inspect=false]
+    environment:
+      NGROK_AUTHTOKEN: ${NGROK_AUTHTOKEN:-}
     depends_on: [gateway]
 
   caddy:
@@ -110,5 +141,6 @@ volumes:
   replica:
   models:
   certificates:
+  tailscale:
   prometheus:
   grafana:

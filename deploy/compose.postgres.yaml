@@ -1,6 +1,6 @@
 # Two gateways on PostgreSQL, behind Caddy.
 #
-# docker compose -f deploy/compose.postgres.yaml up -d
+# docker compose -f deploy/compose.postgres.yaml up -d --wait
 # docker compose -f deploy/compose.postgres.yaml exec gateway-1 memory-gateway client url default
 #
 # Settings go in deploy/.env.

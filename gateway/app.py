@@ -10,6 +10,7 @@ from gateway.accounts.signin import SignIn
 from gateway.accounts.timezones import TimeZones
 from gateway.accounts.users import Users
 from gateway.codeindex.enrichment import Enrichment
+from gateway.codeindex.projects import Projects
 from gateway.codeindex.repositories import Repositories
 from gateway.codeindex.savings import Savings
 from gateway.codeindex.search import CodeSearch
@@ -83,6 +84,7 @@ class Services:
         self.purger = Purger(core)
 
         self.code = Repositories(core)
+        self.projects = Projects(core)
         self.code_search = CodeSearch(core, search)
         self.enrichment = Enrichment(core, search)
         self.savings = Savings(core, count_completions=outcomes)

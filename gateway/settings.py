@@ -118,6 +118,7 @@ class Settings(BaseModel):
     auth_modes: Annotated[tuple[Literal["url", "oauth"], ...], Listed, Field(min_length=1)] = ("url", "oauth")
     access_token_lifetime: Duration = timedelta(hours=1)
     show_url: bool = True
+    in_container: bool = False
     rate_limit: Count = 1200
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = "info"
     metrics_port: Annotated[Port | None, Off] = None

@@ -51,8 +51,7 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Make a credential, and print its secret URL."""
-    # ChatGPT keeps a copy of tool descriptions, which would outlive a pin.
-    brief = brief or (Brief.OFF if "chatgpt" in name.lower() else Brief.PINNED)
+    brief = brief or Brief.usual_for(name)
     tool_sets = Grant.tool_sets if tools is None else tool_sets_of(tools)
     grant = Grant(
         read_only=read_only, scopes=tuple(scopes or ()), tool_sets=tool_sets, review=review, brief=brief

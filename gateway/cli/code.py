@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gateway.codeindex.enrichment import Enrichment
     from gateway.codeindex.indexer import IndexRun, RepositoryIndexer
     from gateway.codeindex.repositories import Repositories
+    from gateway.connect.project import Project
     from gateway.memories.index.search import Search
     from gateway.runtime.core import Core
 
@@ -109,14 +110,16 @@ def history(
     as_json: JsonOption = False,
 ) -> None:
     """Show which files and definitions changed, newest first."""
-    scope = _named_scope(repository)
+    project = _named_project(repository)
     if url:
         with open_remote(url) as remote:
+            scope = remote.project_scope(project)
             changes = remote.api("GET", "/api/code/history", params={"scope": scope, "limit": limit})[
                 "changes"
             ]
     else:
         with as_person(user) as (services, person):
+            scope = services.projects.scope(person, project.scope, project.folder_scope)
             changes = [asdict(change) for change in services.code.history(person, scope, limit)]
     _print_rows(changes, ("at", "action", "path", "detail"), as_json)
 
@@ -126,12 +129,14 @@ def remove(repository: Repository, url: UrlOption = None, user: UserOption = Non
     """Drop a repository's index. Its files and the scope's memories stay."""
     from gateway.connect.project import forget_scope
 
-    scope = _named_scope(repository)
+    project = _named_project(repository)
     if url:
         with open_remote(url) as remote:
+            scope = remote.project_scope(project)
             scope = remote.api("DELETE", "/api/code", params={"scope": scope})["removed"]
     else:
         with as_person(user) as (services, person):
+            scope = services.projects.scope(person, project.scope, project.folder_scope)
             scope = services.code.remove(person, scope)
     forget_scope(scope, current_settings().home)
     say(f"Removed the index of {scope}.")
@@ -141,7 +146,7 @@ def remove(repository: Repository, url: UrlOption = None, user: UserOption = Non
 def _job(path: Path, given: str | None, url: str | None, user: str | None) -> Iterator[_Job]:
     extras.require("code", "tree_sitter", "pathspec")
     from gateway.codeindex.indexer import RepositoryIndexer
-    from gateway.connect.project import chosen_scope, remember_scope
+    from gateway.connect.project import Project, project_at, remember_scope
     from gateway.connect.remote_index import RemoteDestination
     from gateway.safety.cleaning import Cleaner
     from gateway.safety.drafts import clean_scope
@@ -150,18 +155,25 @@ def _job(path: Path, given: str | None, url: str | None, user: str | None) -> It
         raise Invalid(f"{path} is not a folder. Give the folder of the repository.")
     settings = current_settings()
     cleaner = Cleaner(settings.redact)
-    scope = clean_scope(cleaner, given or chosen_scope(path, settings.home))
-    # The note only spares typing --scope again, and lets `stdio` find the project.
-    with suppress(OSError):
-        remember_scope(path, scope, settings.home)
+    project = Project(given) if given else project_at(path, settings.home)
+    project = replace(project, scope=clean_scope(cleaner, project.scope))
+
+    def noted(scope: str) -> str:
+        # The note only spares typing --scope again, and lets `stdio` find the project.
+        with suppress(OSError):
+            remember_scope(path, scope, settings.home)
+        return scope
+
     indexer = partial(RepositoryIndexer, path.resolve(), cleaner=cleaner, replace=bool(given))
     if url:
         with open_remote(url) as remote:
+            scope = noted(remote.project_scope(project))
             yield _Job(scope, indexer(RemoteDestination(remote, scope)))
     else:
         from gateway.codeindex.repositories import LocalDestination
 
         with as_person(user) as (services, person):
+            scope = noted(services.projects.scope(person, project.scope, project.folder_scope))
             yield _Job(
                 scope,
                 indexer(LocalDestination(services.code, person, scope)),
@@ -220,10 +232,10 @@ def _print_rows(rows: list[dict[str, Any]], columns: Sequence[str], as_json: boo
         print_table(columns, [[cell(name, row[name]) for name in columns] for row in rows])
 
 
-def _named_scope(repository: str) -> str:
+def _named_project(repository: str) -> "Project":
     """`projects/heron` is a scope even where such a folder exists. `.`, `./heron` and `/src/heron` are folders."""
-    from gateway.connect.project import chosen_scope
+    from gateway.connect.project import Project, project_at
 
     if repository.startswith(".") or Path(repository).is_absolute():
-        return chosen_scope(Path(repository), current_settings().home)
-    return parse_scope(repository)
+        return project_at(Path(repository), current_settings().home)
+    return Project(parse_scope(repository))

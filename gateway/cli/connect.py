@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from gateway.connect.apps import App, HttpServer, Process, WebApp
     from gateway.settings import Settings
 
-_APPS = "claude-code, claude-desktop, cursor, vscode, gemini, codex, cline, continue, opencode, chatgpt or claude-ai"
+_APPS = (
+    "claude-code, claude-desktop, cursor, vscode, gemini, antigravity, codex, cline, continue, opencode,"
+    " windsurf, zed, lm-studio, chatgpt or claude-ai"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,10 +60,11 @@ def command(
     expires: Expires = None,
     review: Annotated[bool, typer.Option("--review", help="Hold its writes in the inbox.")] = False,
     brief: Annotated[Brief | None, typer.Option(help="Which memories reach the model with no call.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Take out all that `connect` put in.")] = False,
     url: UrlOption = None,
 ) -> None:
     """Make a credential for an app, and write its config or print the steps."""
-    from gateway.connect.apps import APPS, WEB_APPS, snippet
+    from gateway.connect.apps import WebApp, app_named, snippet
     from gateway.connect.locations import Device, project_file
 
     given = {"read_only": read_only, "scopes": tuple(scopes or ()), "review": review, "brief": brief}
@@ -71,21 +75,27 @@ def command(
         place = "on the server, with `client set`" if url else "when you sign in"
         raise Invalid(f"No client is made here, so it cannot be named or limited. Do that {place}.")
     access = Access(url=url, stdio=stdio, oauth=oauth, name=name, user=user, limits=limits)
-    key = app.strip().lower()
-    if key in WEB_APPS:
-        if stdio or project or file:
-            raise Invalid(
-                f"{WEB_APPS[key].title} has no config file. Leave out --stdio, --project and --file."
-            )
-        _connect_web(WEB_APPS[key], access)
-        return
-    if key not in APPS:
+    if (known := app_named(app)) is None:
         raise Invalid(f"That app is not known. Choose {_APPS}. Any other takes a URL from `client add`.")
-    known = APPS[key]
+    if isinstance(known, WebApp):
+        if stdio or project or file or remove:
+            raise Invalid(
+                f"{known.title} has no config file. Leave out --stdio, --project, --file and --remove."
+            )
+        _connect_web(known, access)
+        return
     path = file or (project_file(known, project) if project else Device().config_file(known))
-    if only_print:
-        say(snippet(known.for_file(path.name), _server(known, access)).rstrip())
-        warn(f"Merge this into {path}.")
+    in_container = current_settings().in_container and not (file or project)
+    if remove:
+        if only_print or in_container:
+            raise Invalid(f"Nothing was removed. Delete the entry memory-gateway from {known.file}.")
+        _disconnect(known, path.expanduser().absolute())
+    elif only_print or in_container:
+        server = _server(known, access)
+        say(snippet(known.for_file(path.name), server).rstrip())
+        warn(f"Merge this into {known.file if in_container else path}.")
+        if in_container and (stdio or not known.http):
+            warn("It needs Memory Gateway installed where the app runs, with its command on PATH.")
     else:
         connect(known, path.expanduser().absolute(), access, in_project=bool(project), agreed=yes)
 
@@ -105,12 +115,27 @@ def connect(
         # A script that did not ask for a project is only warned: its home may be a repository of dotfiles.
         if not (agreed or (typer.confirm("Write it?", err=True) if sys.stdin.isatty() else not in_project)):
             raise Invalid("Nothing was written. Add --yes to agree.")
-    if not config.point_at(_server(app, access)):
+    config.point_at(_server(app, access))
+    if config.save():
+        say(f"Connected {app.title} in {path}. Restart it to load the change.")
+    else:
         say(f"{app.title} is already connected in {path}.")
-        return
-    say(f"Connected {app.title} in {path}. Restart it to load the change.")
     if config.backup:
         say(f"The old file is kept as {config.backup}.")
+    if config.disabled:
+        warn(f"The entry is switched off in that file. Turn it on in {app.title}.")
+
+
+def _disconnect(app: "App", path: Path) -> None:
+    from gateway.connect.setup import AppConfig
+
+    config = AppConfig(app, path)
+    config.disconnect()
+    if not config.save():
+        say(f"{app.title} is not connected in {path}.")
+        return
+    say(f"Disconnected {app.title} in {path}. The old file is kept as {config.backup}.")
+    warn("Its credential still works. To end it, run `memory-gateway client revoke NAME` on the gateway.")
 
 
 def steps(app: "WebApp", url: str, *, oauth: bool) -> str:
@@ -169,9 +194,20 @@ def _connect_web(app: "WebApp", access: Access) -> None:
 
 
 def _credential(clients: "Clients", person: Principal, app_name: str, access: Access) -> "Credential":
-    from gateway.connect.setup import credential_for, usual_grant
+    from gateway.connect import setup
 
-    return credential_for(clients, person, access.name or app_name, usual_grant(app_name), access.limits)
+    if access.name:
+        return setup.credential_for(clients, person, access.name, setup.usual_grant(app_name), access.limits)
+    credential = setup.app_credential(clients, person, app_name, access.limits)
+    used = credential.client
+    if used.name != app_name:
+        warn(f"Using the client {used.name}, with its limits.")
+    for other in setup.clients_of_app(clients, person, app_name):
+        if other.id != used.id and other.kind is used.kind:
+            warn(
+                f"This uses the client {used.name}. The limits of {other.name} do not apply: --name chooses."
+            )
+    return credential
 
 
 def _check_oauth(settings: "Settings", access: Access) -> None:

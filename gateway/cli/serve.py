@@ -3,6 +3,7 @@
 import signal
 import sys
 from contextlib import ExitStack, suppress
+from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 _FIRST_CLIENT = "default"
 
 
+class TunnelChoice(StrEnum):
+    CLOUDFLARED = "cloudflared"
+    TAILSCALE = "tailscale"
+    NGROK = "ngrok"
+
+
 def command(
     host: Annotated[str | None, typer.Option(help="The address to listen on. Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, typer.Option(help="Default: 8765.")] = None,
@@ -29,6 +36,10 @@ def command(
     tunnel: Annotated[
         bool, typer.Option("--tunnel", help="Open a Cloudflare quick tunnel, for ChatGPT.")
     ] = False,
+    tunnel_with: Annotated[
+        TunnelChoice | None,
+        typer.Option(case_sensitive=False, help="Open this tunnel. tailscale and ngrok keep their address."),
+    ] = None,
     show_url: Annotated[bool | None, typer.Option(help="Print the first client's secret URL.")] = None,
 ) -> None:
     """Run the gateway."""
@@ -51,10 +62,11 @@ def command(
         stack.enter_context(metrics_listener(settings, services.metrics))
         stack.enter_context(services.running())
         welcome = _welcome(core, services.clients)
-        if tunnel:
+        if tunnel or tunnel_with:
             from gateway.cli import tunnel as tunnels
 
-            welcome = stack.enter_context(tunnels.tunnel(core, services.clients))
+            program = tunnel_with or TunnelChoice.CLOUDFLARED
+            welcome = stack.enter_context(tunnels.tunnel(core, services.clients, program))
         server.serve(site(services), settings, listener, lambda: say(welcome))
 
 

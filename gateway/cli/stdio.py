@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Serve MCP on standard input and output, for an app that starts local processes."""
     from gateway.cli import logs, transports
-    from gateway.connect.project import project_scope
+    from gateway.connect.project import project_of
     from gateway.connect.workspace import Workspace
 
     if url == "-":
@@ -44,7 +44,7 @@ def command(
             "A credential has its own user and tools. Give only one of --url, --client and --tools."
         )
     settings = current_settings()
-    workspace = Workspace(Path(), partial(project_scope, home=settings.home))
+    workspace = Workspace(Path(), partial(project_of, home=settings.home))
     if url:
         with open_remote(url) as remote:
             _until_stopped(transports.bridge, remote.url, workspace)
@@ -81,6 +81,6 @@ def _client(authenticator: "Authenticator", clients: "Clients", person: Principa
 
 def _unnamed(code: "Repositories", person: Principal, tools: str | None) -> Callable[[], Principal]:
     """The caller is a model, so it gets none of a person's rights."""
-    usual = tuple(ToolSet) if code.repositories(person) else Grant.tool_sets
+    usual = (*Grant.tool_sets, ToolSet.CODE) if code.repositories(person) else Grant.tool_sets
     grant = Grant(tool_sets=usual if tools is None else tool_sets_of(tools))
     return lambda: replace(person, grant=grant, person=False)

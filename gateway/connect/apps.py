@@ -48,12 +48,16 @@ def _typed_http(endpoint: HttpServer) -> Entry:
     return {"type": "http", "url": endpoint.url, "headers": dict(endpoint.headers)}
 
 
+def _http_under(key: str) -> Callable[[HttpServer], Entry]:
+    return lambda endpoint: {key: endpoint.url, "headers": dict(endpoint.headers)}
+
+
 @dataclass(frozen=True, kw_only=True)
 class App:
     name: str
     title: str
     file: str
-    """Where people find the file. `device.locations` has the exact place on each platform."""
+    """Where people find the file. `locations.py` has the exact place on each platform."""
     syntax: Syntax = Syntax.JSON
     table: str = "mcpServers"
     coding: bool = True
@@ -87,12 +91,6 @@ class WebApp:
     note: str
 
 
-# Every key that says how to reach the server. Any other key in the entry is the person's own.
-CONNECTION_KEYS = frozenset(
-    {"type", "url", "httpUrl", "headers", "http_headers", "requestOptions", "command", "args"}
-    | {"env", "environment"}
-)
-
 _APPS = (
     App(
         name="claude-code",
@@ -112,7 +110,7 @@ _APPS = (
         name="cursor",
         title="Cursor",
         file="~/.cursor/mcp.json",
-        http=lambda endpoint: {"url": endpoint.url, "headers": dict(endpoint.headers)},
+        http=_http_under("url"),
     ),
     App(
         name="vscode",
@@ -126,7 +124,7 @@ _APPS = (
         name="gemini",
         title="Gemini CLI",
         file="~/.gemini/settings.json",
-        http=lambda endpoint: {"httpUrl": endpoint.url, "headers": dict(endpoint.headers)},
+        http=_http_under("httpUrl"),
     ),
     App(
         name="codex",
@@ -165,6 +163,32 @@ _APPS = (
             "environment": dict(process.env),
         },
     ),
+    App(
+        name="antigravity",
+        title="Antigravity",
+        file="~/.gemini/config/mcp_config.json",
+        http=_http_under("serverUrl"),
+    ),
+    App(
+        name="windsurf",
+        title="Windsurf",
+        file="~/.codeium/windsurf/mcp_config.json (as Devin Desktop: ~/.config/devin/mcp_config.json)",
+        http=_http_under("serverUrl"),
+    ),
+    App(
+        name="zed",
+        title="Zed",
+        file="~/.config/zed/settings.json",
+        table="context_servers",
+        http=_http_under("url"),
+    ),
+    App(
+        name="lm-studio",
+        title="LM Studio",
+        file="~/.lmstudio/mcp.json (Program, Install, Edit mcp.json)",
+        coding=False,
+        http=_http_under("url"),
+    ),
 )
 
 _OPEN_CHATGPT = (
@@ -191,7 +215,7 @@ _WEB_APPS = (
         title="Claude.ai",
         steps=(
             _OPEN_CLAUDE,
-            "Name it Memory, paste the URL, and leave the OAuth fields empty.",
+            "Name it Memory, paste the URL, and choose No sign-in.",
             "In a new chat, turn Memory on and ask it to remember something.",
         ),
         oauth_steps=(_OPEN_CLAUDE, "Name it Memory, paste the URL, and press Connect.", _CONSENT),
@@ -201,6 +225,17 @@ _WEB_APPS = (
 
 APPS: Mapping[str, App] = {app.name: app for app in _APPS}
 WEB_APPS: Mapping[str, WebApp] = {app.name: app for app in _WEB_APPS}
+
+
+def _folded(name: str) -> str:
+    """Reduce a name to its letters and digits, so that `Claude.ai` and `claude-ai` compare equal."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def app_named(name: str) -> App | WebApp | None:
+    """Find an app by its name or its title, in any case and punctuation."""
+    every: tuple[App | WebApp, ...] = (*_APPS, *_WEB_APPS)
+    return next((app for app in every if _folded(name) in map(_folded, (app.name, app.title))), None)
 
 
 def snippet(app: App, server: HttpServer | Process) -> str:

@@ -5,6 +5,7 @@ import re
 import tomllib
 import warnings
 from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
@@ -14,10 +15,21 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 from gateway.connect import jsonc
-from gateway.connect.apps import CONNECTION_KEYS, SERVER_NAME, App, Entry, Syntax, dump_yaml
+from gateway.connect.apps import SERVER_NAME, App, Entry, Syntax, dump_yaml
 
 # Continue ignores a file that lacks these.
 _YAML_HEADER = "name: Memory Gateway\nversion: 1.0.0\nschema: v1\n"
+# The keys that say how to reach the server. An old one can win over ours, as Cline's `transport` does.
+_CONNECTION_KEYS = frozenset(
+    {"type", "transport", "transportType", "source", "command", "args", "env", "environment"}
+    | {"url", "httpUrl", "serverUrl", "headers", "http_headers", "requestOptions"}
+    | {"bearer_token", "bearer_token_env_var"}
+)
+# The person's own keys that suit one transport. Codex refuses its whole file if it finds one on the other.
+_PROCESS_KEYS = frozenset({"cwd", "env_vars", "envFile"})
+_HTTP_KEYS = frozenset(
+    {"env_http_headers", "http_headers_helper", "headersHelper", "auth", "oauth", "oauth_resource", "scopes"}
+)
 
 
 class Unreadable(Exception):
@@ -25,7 +37,7 @@ class Unreadable(Exception):
 
 
 def current_entry(app: App, text: str) -> Entry | None:
-    return _take_entry(app, _parse(app.syntax, text))
+    return _take_entry(app, parse(app.syntax, text))
 
 
 def with_entry(app: App, text: str, entry: Entry) -> str:
@@ -35,18 +47,33 @@ def with_entry(app: App, text: str, entry: Entry) -> str:
     if new == old:
         return text
     edit = {Syntax.JSON: _edit_json, Syntax.TOML: _edit_toml, Syntax.YAML: _edit_yaml}[app.syntax]
-    try:
+    with suppress(Unreadable, YAMLError, TOMLKitError):
         edited = edit(app, text, old, new)
         if current_entry(app, edited) == new and _others(app, text).items() <= _others(app, edited).items():
             return edited
-    except (Unreadable, YAMLError, TOMLKitError):
-        pass
     raise Unreadable("its layout cannot be edited safely")
 
 
+def without_entry(app: App, text: str) -> str:
+    if current_entry(app, text) is None:
+        return text
+    remove = {Syntax.JSON: _remove_json, Syntax.TOML: _remove_toml, Syntax.YAML: _remove_yaml}[app.syntax]
+    with suppress(Unreadable, YAMLError, TOMLKitError):
+        edited = remove(app, text)
+        if current_entry(app, edited) is None and _others(app, text) == _others(app, edited):
+            return edited
+    raise Unreadable("its layout cannot be edited safely")
+
+
+def is_disabled(entry: Entry) -> bool:
+    return entry.get("disabled") is True or entry.get("enabled") is False
+
+
 def _merged(old: Entry, entry: Entry) -> Entry:
-    kept = {key: value for key, value in old.items() if key not in CONNECTION_KEYS}
-    merged = entry | kept
+    if isinstance(old.get("transport"), dict):
+        old = old | old["transport"]
+    dropped = _CONNECTION_KEYS | (_HTTP_KEYS if "command" in entry else _PROCESS_KEYS)
+    merged = entry | {key: value for key, value in old.items() if key not in dropped}
     for key in ("env", "environment", "headers", "http_headers", "requestOptions"):
         same_transport = ("command" in old) == ("command" in entry)
         if same_transport and isinstance(old.get(key), dict) and (own := _own_values(old[key])):
@@ -60,7 +87,7 @@ def _own_values(values: Mapping[str, Any]) -> Entry:
     return {name: value for name, value in values.items() if not ours.fullmatch(str(name))}
 
 
-def _parse(syntax: Syntax, text: str) -> Entry:
+def parse(syntax: Syntax, text: str) -> Entry:
     try:
         if syntax is Syntax.YAML:
             document = _load(YAML(typ="safe", pure=True), text)
@@ -117,7 +144,7 @@ def _take_entry(app: App, document: Entry) -> Entry | None:
 
 def _others(app: App, text: str) -> dict[str, str]:
     """Everything but the gateway's entry, in a form that can be compared."""
-    document = _parse(app.syntax, text)
+    document = parse(app.syntax, text)
     _take_entry(app, document)
     return {key: repr(value) for key, value in document.items() if value or key != app.table}
 
@@ -129,13 +156,26 @@ def _named(servers: list[Any]) -> Any:
 
 
 def _edit_json(app: App, text: str, old: Entry, new: Entry) -> str:
-    path = (*_table_path(app, _parse(app.syntax, text)), SERVER_NAME)
+    path = (*_table_path(app, parse(app.syntax, text)), SERVER_NAME)
     for key, value in new.items():
         if old.get(key) != value:
             text = jsonc.put(text, (*path, key), value)
     for key in old.keys() - new.keys():
         text = jsonc.remove(text, (*path, key))
     return text
+
+
+def _remove_json(app: App, text: str) -> str:
+    text = jsonc.remove(text, (*_table_path(app, parse(app.syntax, text)), SERVER_NAME))
+    document = parse(app.syntax, text)
+    # An app whose file holds only its servers may insist on the table.
+    return jsonc.remove(text, (app.table,)) if not document[app.table] and len(document) > 1 else text
+
+
+def _remove_toml(app: App, text: str) -> str:
+    document: Any = tomlkit.parse(text)
+    del document[app.table][SERVER_NAME]
+    return tomlkit.dumps(document).rstrip("\n") + "\n"
 
 
 def _edit_toml(app: App, text: str, old: Entry, new: Entry) -> str:
@@ -149,13 +189,24 @@ def _edit_toml(app: App, text: str, old: Entry, new: Entry) -> str:
     return tomlkit.dumps(document)
 
 
+def _section(app: App, text: str) -> re.Match[str] | None:
+    """Find the servers' lines. Only those are written again, since a round trip evens out the layout."""
+    return re.search(rf"^[\"']?{app.table}[\"']? *:.*\n?(?:(?:[ \t#]|-[ \n]).*\n?|\n)*", text, re.MULTILINE)
+
+
+def _remove_yaml(app: App, text: str) -> str:
+    """Cut out the item's lines, from its dash to the next line that is indented no deeper."""
+    if section := _section(app, text):
+        for item in re.finditer(r"^( *)-[ \n].*\n?(?:\1 .*\n?)*", section[0], re.MULTILINE):
+            if _named(_load(YAML(typ="safe", pure=True), item[0])):
+                return text[: section.start() + item.start()] + text[section.start() + item.end() :]
+    return text
+
+
 def _edit_yaml(app: App, text: str, old: Entry, new: Entry) -> str:
-    """Only the section with the servers is written again, since a round trip evens out the layout."""
-    section = re.search(
-        rf"^[\"']?{app.table}[\"']? *:.*\n?(?:(?:[ \t#]|-[ \n]).*\n?|\n)*", text, re.MULTILINE
-    )
+    section = _section(app, text)
     if section is None:
-        head = text if _parse(app.syntax, text) else _paragraphs(text, _YAML_HEADER)
+        head = text if parse(app.syntax, text) else _paragraphs(text, _YAML_HEADER)
         return _paragraphs(head, dump_yaml({app.table: [new]}))
     yaml = YAML()
     yaml.preserve_quotes = True

@@ -7,6 +7,7 @@ the standard parser can both check and measure.
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,19 +22,21 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(frozen=True)
 class _Member:
-    key: str
+    key: str | int
     start: int
     value_start: int
     end: int
 
 
 @dataclass(frozen=True)
-class _Object:
+class _Container:
+    """An object, or an array whose members are keyed by position."""
+
     start: int
     members: list[_Member]
     close: int
 
-    def find(self, key: str) -> _Member | None:
+    def find(self, key: str | int) -> _Member | None:
         """The last one, as parsers keep the last of a repeated key."""
         return next((member for member in reversed(self.members) if member.key == key), None)
 
@@ -54,19 +57,25 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
     for depth, key in enumerate(path, start=1):
         member = holder.find(key)
         if member is None:
-            return _append(text, strict, holder, key, _nest(path[depth:], value))
+            return _add(text, strict, holder, f"{json.dumps(key)}: ", _nest(path[depth:], value))
         if depth == len(path) or strict[member.value_start] != "{":
             new = _format(_nest(path[depth:], value), _indent_at(text, member.start), _step(text, strict))
             return text[: member.value_start] + new + text[member.end :]
-        holder = _object_at(strict, member.value_start)
+        holder = _container_at(strict, member.value_start)
     raise ValueError("The path is empty.")
 
 
-def remove(text: str, path: Sequence[str]) -> str:
+def append(text: str, path: Sequence[str], value: Any) -> str:
+    """Add `value` to the array at `path`, which is made if need be."""
     strict = _strict(text)
-    holder = _root(strict)
-    for key in path[:-1]:
-        holder = _object_at(strict, _require(holder, key).value_start)
+    with suppress(KeyError, ValueError):
+        if strict[(holder := _holder(strict, path)).start] == "[":
+            return _add(text, strict, holder, "", value)
+    return put(text, path, [value])
+
+
+def remove(text: str, path: Sequence[str | int]) -> str:
+    holder = _holder(_strict(text), path[:-1])
     member = _require(holder, path[-1])
     uncommented = _blank(_COMMENT, text)
     comma = uncommented.find(",", member.end, holder.close)
@@ -81,7 +90,7 @@ def remove(text: str, path: Sequence[str]) -> str:
     return text
 
 
-def _append(text: str, strict: str, holder: _Object, key: str, value: Any) -> str:
+def _add(text: str, strict: str, holder: _Container, label: str, value: Any) -> str:
     step, outer = _step(text, strict), _indent_at(text, holder.start)
     last = holder.members[-1] if holder.members else None
     indent = (
@@ -93,7 +102,7 @@ def _append(text: str, strict: str, holder: _Object, key: str, value: Any) -> st
         head = head[: last.end] + "," + head[last.end :]
     if "\n" not in text[end : holder.close]:
         tail = "\n" + outer + text[holder.close :]
-    return f"{head}\n{indent}{json.dumps(key)}: {_format(value, indent, step)}{tail}"
+    return f"{head}\n{indent}{label}{_format(value, indent, step)}{tail}"
 
 
 def _strict(text: str) -> str:
@@ -105,23 +114,34 @@ def _blank(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0], text)
 
 
-def _root(strict: str) -> _Object:
-    return _object_at(strict, strict.index("{"))
+def _root(strict: str) -> _Container:
+    return _container_at(strict, strict.index("{"))
 
 
-def _object_at(strict: str, start: int) -> _Object:
-    members = []
+def _holder(strict: str, path: Sequence[str | int]) -> _Container:
+    holder = _root(strict)
+    for key in path:
+        start = _require(holder, key).value_start
+        if strict[start] not in "[{":
+            raise KeyError(key)
+        holder = _container_at(strict, start)
+    return holder
+
+
+def _container_at(strict: str, start: int) -> _Container:
+    members: list[_Member] = []
     position = _skip(_SEPARATORS, strict, start + 1)
-    while strict[position] != "}":
-        key, key_end = _DECODER.raw_decode(strict, position)
+    while strict[position] not in "]}":
+        is_array = strict[start] == "["
+        key, key_end = (len(members), position) if is_array else _DECODER.raw_decode(strict, position)
         value_start = _skip(_SEPARATORS, strict, key_end)
         _, end = _DECODER.raw_decode(strict, value_start)
         members.append(_Member(key, position, value_start, end))
         position = _skip(_SEPARATORS, strict, end)
-    return _Object(start, members, position)
+    return _Container(start, members, position)
 
 
-def _require(holder: _Object, key: str) -> _Member:
+def _require(holder: _Container, key: str | int) -> _Member:
     if member := holder.find(key):
         return member
     raise KeyError(key)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gateway.connect.apps import APPS, App
+from gateway.connect.hooks.dialects import DIALECTS
 from gateway.domain.errors import Invalid
 
 _PROGRAMS = {
@@ -19,6 +20,10 @@ _PROGRAMS = {
     "cline": "cline",
     "continue": "cn",
     "opencode": "opencode",
+    "antigravity": "agy",
+    "windsurf": "windsurf",
+    "zed": "zed",
+    "lm-studio": "lms",
 }
 _IN_PROJECT = {
     "claude-code": ".mcp.json",
@@ -28,6 +33,8 @@ _IN_PROJECT = {
     "codex": ".codex/config.toml",
     "continue": ".continue/mcpServers/memory-gateway.yaml",
     "opencode": "opencode.json",
+    "antigravity": ".agents/mcp_config.json",
+    "zed": ".zed/settings.json",
 }
 _CLINE_FILE = "settings/cline_mcp_settings.json"
 
@@ -43,6 +50,11 @@ class Device:
         places = self._places(app.name)
         in_use = [path for path in places if path.exists()] or [p for p in places if p.parent.is_dir()]
         return (in_use or places)[0]
+
+    def hooks_file(self, app: App) -> Path:
+        if app.name == "claude-code":
+            return self._folder("CLAUDE_CONFIG_DIR", ".claude") / DIALECTS[app.name].file
+        return self.config_file(app).with_name(DIALECTS[app.name].file)
 
     def installed(self) -> list[App]:
         return [app for app in APPS.values() if self._has(app)]
@@ -77,6 +89,16 @@ class Device:
                 # A new config.yaml would take the place of an older config.json, and of the models in it.
                 older = (folder / "config.json").exists() and not (folder / "config.yaml").exists()
                 return [folder / ("mcpServers/memory-gateway.json" if older else "config.yaml")]
+            case "antigravity":
+                return [self.home / ".gemini" / at / "mcp_config.json" for at in ("config", "antigravity")]
+            case "windsurf":
+                places = [self.home / ".codeium/windsurf", self._dot_config() / "devin"]
+                # The app was renamed Devin Desktop, which leaves the old folder behind.
+                return [at / "mcp_config.json" for at in (places[::-1] if places[1].is_dir() else places)]
+            case "zed":
+                return [self._dot_config() / ("Zed" if self.platform == "win32" else "zed") / "settings.json"]
+            case "lm-studio":
+                return [self.home / at / "mcp.json" for at in (".lmstudio", ".cache/lm-studio")]
             case _:
                 folder = self._folder("XDG_CONFIG_HOME", ".config") / "opencode"
                 return [folder / "opencode.json", folder / "opencode.jsonc"]
@@ -88,6 +110,10 @@ class Device:
         packages = self._folder("LOCALAPPDATA", "AppData/Local") / "Packages"
         private = [package / "LocalCache/Roaming" for package in sorted(packages.glob("Claude_*"))]
         return private or [self._app_data()]
+
+    def _dot_config(self) -> Path:
+        """As `_app_data`, for apps that use ~/.config on macOS too."""
+        return self.home / ".config" if self.platform == "darwin" else self._app_data()
 
     def _app_data(self) -> Path:
         if self.platform == "win32":

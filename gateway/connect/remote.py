@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import httpx2
 
+from gateway.connect.project import Project
 from gateway.domain.errors import Denied, GatewayError, Invalid, NotFound, Throttled, Unavailable
 
 CONNECT_SECONDS = 10
@@ -80,6 +81,13 @@ class Remote:
         """The JSON that a REST path such as `/api/report` answers with."""
         return self._request(method, path, json=json, params=params)
 
+    def project_scope(self, project: Project) -> str:
+        """Ask which of the project's scopes is in use. A 1.0.0 gateway knows only the folder's."""
+        if not project.folder_scope:
+            return project.scope
+        response = self._send("GET", "/api/project", params=project.as_arguments())
+        return project.folder_scope if response.status_code == 404 else str(self._json(response)["scope"])
+
     def takes_secret_urls(self) -> bool:
         """False if the gateway's AUTH_MODES allows the token only in a header."""
         try:
@@ -102,10 +110,15 @@ class Remote:
         self.close()
 
     def _request(self, method: str, path: str, **options: Any) -> Any:
+        return self._json(self._send(method, path, **options))
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx2.Response:
         try:
-            response = self._http.request(method, self.url.base + path, **options)
+            return self._http.request(method, self.url.base + path, **options)
         except httpx2.HTTPError as error:
             raise unreachable(self.url.base, error) from None
+
+    def _json(self, response: httpx2.Response) -> Any:
         if not response.is_success:
             raise refusal(self.url.base, response)
         try:

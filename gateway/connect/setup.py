@@ -1,15 +1,16 @@
 """Gives an app a credential, and puts the way to the gateway in its config."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gateway.accounts.clients import Clients, Credential
-from gateway.connect.apps import APPS, URL_VARIABLE, App, HttpServer, Process
+from gateway.accounts.records import Client, ClientKind
+from gateway.connect.apps import APPS, URL_VARIABLE, App, HttpServer, Process, app_named
 from gateway.connect.configs import ConfigFile
-from gateway.connect.entries import Unreadable, with_entry
+from gateway.connect.entries import Unreadable, current_entry, is_disabled, with_entry, without_entry
 from gateway.connect.remote import Remote, SecretUrl
 from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import OWNER, Brief, Grant, Principal, ToolSet
@@ -19,11 +20,28 @@ from gateway.system import extras
 
 
 def usual_grant(app_name: str) -> Grant:
-    if app_name == "chatgpt":
-        # It keeps the tool list until someone presses Refresh, so a briefing there would go stale.
-        return Grant(brief=Brief.OFF)
     coding = app_name in APPS and APPS[app_name].coding
-    return Grant(tool_sets=tuple(ToolSet)) if coding else Grant()
+    tool_sets = (*Grant.tool_sets, ToolSet.CODE) if coding else Grant.tool_sets
+    return Grant(tool_sets=tool_sets, brief=Brief.usual_for(app_name))
+
+
+def clients_of_app(clients: Clients, person: Principal, app_name: str) -> list[Client]:
+    """The unrevoked clients that are named for an app, however spelled. An exact name comes first."""
+    app = app_named(app_name)
+    found = [one for one in clients.every(person) if not one.revoked and app_named(one.name) is app]
+    return sorted(found, key=lambda one: one.name != app_name)
+
+
+def app_credential(
+    clients: Clients, person: Principal, app_name: str, limits: Mapping[str, Any]
+) -> Credential:
+    """Reuse the app's client, or make one. Limits that the person has set for the app are never bypassed."""
+    grant, existing = usual_grant(app_name), clients_of_app(clients, person, app_name)
+    name = next((one.name for one in existing if one.kind is ClientKind.TOKEN), app_name)
+    if existing:  # An OAuth client has no token to reuse, so a new client takes over its limits.
+        old = existing[0].grant
+        grant = replace(grant, read_only=old.read_only, scopes=old.scopes, review=old.review)
+    return credential_for(clients, person, name, grant, limits)
 
 
 def credential_for(
@@ -49,8 +67,11 @@ def lasting_address(core: Core) -> str:
 
 def local_server(core: Core, credential: Credential, user: str | None, stdio: bool) -> HttpServer | Process:
     settings = core.settings
+    url = SecretUrl(lasting_address(core), credential.token)
     if not stdio:
-        return _endpoint(SecretUrl(lasting_address(core), credential.token), "url" in settings.auth_modes)
+        return _endpoint(url, "url" in settings.auth_modes)
+    if settings.in_container:  # The app runs outside, where this install and home folder do not exist.
+        return Process((extras.PROGRAM, "stdio"), {URL_VARIABLE: url.reveal()})
     whose = () if user in (None, OWNER) else ("--user", str(user))
     # The app starts the process with none of this shell's settings.
     carried = {name: value for name, value in os.environ.items() if name.startswith(PREFIX) and value}
@@ -77,21 +98,31 @@ class AppConfig:
     def __init__(self, app: App, path: Path) -> None:
         self.app = app.for_file(path.name)
         self.file = ConfigFile(path)
+        self.text = self.file.text
         self.backup: Path | None = None
-        self._edited(Process(("trial",)))
+        self.edited(lambda text: with_entry(self.app, text, self.app.entry(Process(("trial",)))))
 
-    def point_at(self, server: HttpServer | Process) -> bool:
-        """Whether the file had to change."""
-        text = self._edited(server)
-        if changed := text != self.file.text:
-            self.backup = self.file.write(text)
+    @property
+    def disabled(self) -> bool:
+        return is_disabled(current_entry(self.app, self.text) or {})
+
+    def point_at(self, server: HttpServer | Process) -> None:
+        self.text = self.edited(lambda text: with_entry(self.app, text, self.app.entry(server)))
+
+    def disconnect(self) -> None:
+        self.text = self.edited(lambda text: without_entry(self.app, text))
+
+    def save(self) -> bool:
+        """Write the edits, and return whether there were any."""
+        if changed := self.text != self.file.text:
+            self.backup = self.file.write(self.text)
         return changed
 
-    def _edited(self, server: HttpServer | Process) -> str:
+    def edited(self, edit: Callable[[str], str]) -> str:
         try:
-            return with_entry(self.app, self.file.text, self.app.entry(server))
+            return edit(self.text)
         except Unreadable as reason:
             raise Invalid(
                 f"{self.file.path} was left untouched: {reason}. Fix it, "
-                f"or add the entry by hand from `memory-gateway connect {self.app.name} --print`."
+                f"or edit it by hand: `memory-gateway connect {self.app.name} --print` shows the entry."
             ) from None

@@ -20,12 +20,17 @@ from mcp_types import (
     JSONRPCResponse,
 )
 
-from gateway.domain.scopes import PROJECT
+from gateway.connect.project import Project
+from gateway.domain.scopes import PROJECT, PROJECT_FOLDER
 
 _ROOTS = "memory-gateway/roots"
 _ANSWER_SECONDS = 2
 _OCCASIONS = ("notifications/initialized", "notifications/roots/list_changed")
+# These carry the instructions, and come before the app can be asked for its roots.
+_OPENINGS = ("initialize", "server/discover")
 _ABOUT_THE_PROJECT = (
+    "remember",
+    "absorb",
     "get_context",
     "search_code",
     "session_start",
@@ -35,9 +40,9 @@ _ABOUT_THE_PROJECT = (
 
 
 class Workspace:
-    def __init__(self, folder: Path | None, scope_of: Callable[[Path], str | None]) -> None:
+    def __init__(self, folder: Path | None, project_of: Callable[[Path], Project | None]) -> None:
         self._fallback = [folder] if folder else []
-        self._scope_of = scope_of
+        self._project_of = project_of
         self._roots: list[Path] = []
         self._has_roots = False
         self._numbers = count(1)
@@ -63,6 +68,8 @@ class Workspace:
         params = dict(request.params or {})
         if request.method == "initialize":
             self._has_roots = _at(params, "capabilities", "roots") is not None
+        if request.method in _OPENINGS:
+            return await self._with_project(request, params)
         name = params.get("name") or params.get("uri")
         if name not in _ABOUT_THE_PROJECT or _at(params, "arguments", "scope"):
             return request
@@ -78,13 +85,17 @@ class Workspace:
             with anyio.move_on_after(_ANSWER_SECONDS):
                 await self._answered.wait()
             self._answered.set()
+        return await self._with_project(request, params)
+
+    async def _with_project(self, request: JSONRPCRequest, params: dict[str, Any]) -> JSONRPCRequest:
         meta = params.get("_meta") or {}
-        if isinstance(meta, dict) and (scope := await anyio.to_thread.run_sync(self._project)):
-            params["_meta"] = meta | {PROJECT: scope}
+        if isinstance(meta, dict) and (project := await anyio.to_thread.run_sync(self._project)):
+            by_folder = {PROJECT_FOLDER: project.folder_scope} if project.folder_scope else {}
+            params["_meta"] = meta | {PROJECT: project.scope} | by_folder
         return request.model_copy(update={"params": params})
 
-    def _project(self) -> str | None:
-        return next(filter(None, map(self._scope_of, self._roots or self._fallback)), None)
+    def _project(self) -> Project | None:
+        return next(filter(None, map(self._project_of, self._roots or self._fallback)), None)
 
 
 def _folders(answer: Any) -> list[Path]:

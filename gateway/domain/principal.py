@@ -18,6 +18,11 @@ class Brief(StrEnum):
     PINNED = "pinned"
     AUTO = "auto"
 
+    @classmethod
+    def usual_for(cls, client_name: str) -> "Brief":
+        """ChatGPT keeps its copy of the tool list until someone presses Refresh, so a briefing goes stale."""
+        return cls.OFF if "chatgpt" in client_name.lower().replace(" ", "") else cls.PINNED
+
 
 @dataclass(frozen=True, kw_only=True)
 class Grant:

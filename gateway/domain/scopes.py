@@ -7,6 +7,8 @@ from gateway.domain.errors import Invalid
 
 PROJECT = "memory-gateway/project"
 """The key of an MCP request's `_meta` under which a client may name the scope that it works in."""
+PROJECT_FOLDER = "memory-gateway/project-folder"
+"""Beside it: the scope that the project's folder name gives, if that differs."""
 
 
 def parse_scope(text: str) -> str:
@@ -16,6 +18,11 @@ def parse_scope(text: str) -> str:
     if not parts or not all(parts):
         raise Invalid("scope needs a letter or digit in each part. Use a path such as projects/heron.")
     return unicodedata.normalize("NFC", "/".join(parts))
+
+
+def project_note(scope: str) -> str:
+    """Tell a model which project is open, since a write that names no scope does not go there."""
+    return f'The open project is {scope}. Save what is only about it with scope="{scope}".'
 
 
 def within(scope: str, ancestor: str) -> bool:

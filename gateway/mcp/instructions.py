@@ -2,6 +2,7 @@
 
 from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.scopes import project_note
 from gateway.learning.briefings.builder import Briefings
 from gateway.safety import blocks
 
@@ -30,6 +31,7 @@ def instructions(briefings: Briefings, principal: Principal) -> str:
             _SESSIONS,
             remembers and policy.has_tool_set(principal, ToolSet.LEARNING) and policy.may_write(principal),
         ),
+        (project_note(principal.project or ""), remembers and bool(principal.project)),
         (_CODE, policy.has_tool_set(principal, ToolSet.CODE)),
     )
     opening = " ".join(sentence for sentence, applies in advice if applies)

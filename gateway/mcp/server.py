@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -16,10 +15,11 @@ from mcp.shared.exceptions import MCPError
 from gateway import __version__
 from gateway.accounts import policy
 from gateway.app import Services
+from gateway.codeindex.projects import Projects
 from gateway.domain import limits
 from gateway.domain.errors import GatewayError, Unavailable
 from gateway.domain.principal import Principal, ToolSet
-from gateway.domain.scopes import PROJECT
+from gateway.domain.scopes import PROJECT, PROJECT_FOLDER
 from gateway.domain.zones import in_zone
 from gateway.learning.briefings.builder import Briefings
 from gateway.mcp import resources
@@ -54,7 +54,7 @@ def transport(services: Services) -> Transport:
         definitions={name: partial(tool.definition, services) for name, tool in TOOLS.items()},
         resource_readers={uri: partial(one.read, services) for uri, one in resources.RESOURCES.items()},
         briefings=services.briefings,
-        parse_scope=services.core.scope,
+        projects=services.projects,
     )
     server: Server[Any] = Server(
         "memory-gateway",
@@ -79,7 +79,7 @@ class _Handlers:
     definitions: Mapping[str, Callable[[Principal], types.Tool]]
     resource_readers: Mapping[str, Callable[[Principal], str]]
     briefings: Briefings
-    parse_scope: Callable[[str], str]
+    projects: Projects
 
     async def add_instructions(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """Add the client's own instructions to the handshake: the SDK has no handler for them."""
@@ -161,12 +161,10 @@ class _Handlers:
 
     def _principal(self, ctx: Context) -> Principal:
         principal = _caller(ctx)
-        if isinstance(project := (ctx.meta or {}).get(PROJECT), str):
-            with suppress(GatewayError):  # It is only a hint.
-                scope = self.parse_scope(project)
-                policy.require_scope(principal, scope)
-                return replace(principal, project=scope)
-        return principal
+        if PROJECT not in (meta := ctx.meta or {}):
+            return principal
+        project = self.projects.usable_scope(principal, meta.get(PROJECT), meta.get(PROJECT_FOLDER))
+        return replace(principal, project=project)
 
 
 def _caller(ctx: Context) -> Principal:

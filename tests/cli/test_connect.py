@@ -1,7 +1,9 @@
 import json
 import re
+import sys
 
 import pytest
+import tomlkit
 
 from gateway.connect.apps import APPS
 from gateway.connect.entries import current_entry
@@ -24,7 +26,8 @@ def test_an_app_gets_one_credential_however_often_it_is_connected(desk, name):
     assert "already connected" in desk.run("connect", name).stdout
     assert {path: path.read_bytes() for path in desk.home.rglob("*") if path.is_file()} == before
     assert list(clients(desk)) == [name]
-    assert ("code" in clients(desk)[name]["tool_sets"]) == (name != "claude-desktop")
+    assert ("code" in clients(desk)[name]["tool_sets"]) == (name not in ("claude-desktop", "lm-studio"))
+    assert "history" not in clients(desk)[name]["tool_sets"]
     assert (desk.json("client", "url", name)["url"] in entry(name).values()) == (name != "claude-desktop")
 
 
@@ -156,3 +159,72 @@ def test_with_secret_urls_off_the_token_goes_in_a_header(desk, home):
 def test_options_that_cannot_be_honoured_are_refused(desk, arguments, remedy):
     assert remedy in desk.run("connect", *arguments.split(), code=1).error
     assert not list(desk.home.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("app", "name"), [("chatgpt", "ChatGPT"), ("claude-ai", "Claude.ai"), ("vscode", "VS Code")]
+)
+def test_a_client_that_a_person_named_for_the_app_is_used_with_its_limits(desk, app, name):
+    made = desk.json("client", "add", name, "--read-only")
+    assert made["token"] in desk.run("connect", app, "--print").stdout
+    assert [(client["name"], client["read_only"]) for client in clients(desk).values()] == [(name, True)]
+
+
+def test_two_clients_named_for_one_app_are_pointed_out(desk):
+    desk.run("client", "add", "ChatGPT", "--read-only")
+    desk.run("client", "add", "chatgpt")
+    assert "limits of ChatGPT do not apply" in desk.run("connect", "chatgpt").stderr
+
+
+@pytest.mark.parametrize("arguments", ["cursor", "cursor --print", "claude-desktop --print", "codex --stdio"])
+def test_in_a_container_the_entry_is_printed_with_none_of_its_paths(desk, tmp_path, arguments):
+    desk.set(in_container="on")
+    done = desk.run("connect", *arguments.split())
+    assert "/mcp/mgw_" in done.stdout
+    assert str(tmp_path) not in done.stdout + done.stderr.splitlines()[-1]
+    assert sys.prefix not in done.stdout
+    assert not list(desk.home.iterdir())
+
+
+@pytest.mark.parametrize("name", APPS)
+def test_remove_takes_out_the_entry_and_leaves_the_rest(desk, name):
+    app, path = APPS[name], Device().config_file(APPS[name])
+    mine = {
+        "JSON": f'{{\n  // mine\n  "{app.table}": {{\n    "other": {{"url": "x"}}\n  }}\n}}\n',
+        "TOML": '# mine\n[mcp_servers.other]\nurl = "x"\n',
+        "YAML": "name: mine\nmcpServers:\n  - name: other\n    url: x\n",
+    }[app.syntax]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(mine)
+    desk.run("connect", name)
+    assert "Disconnected" in desk.run("connect", name, "--remove").stdout
+    assert path.read_text() == mine
+    assert "not connected" in desk.run("connect", name, "--remove").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "flags", "keys"),
+    [
+        ("cline", {"transport": {"type": "sse", "url": "x"}, "timeout": 9}, [], {"type", "url", "timeout"}),
+        (
+            "codex",
+            {"url": "x", "bearer_token_env_var": "T", "env_http_headers": {}},
+            ["--stdio"],
+            {"command", "args", "env"},
+        ),
+        ("codex", {"command": "x", "cwd": "/", "env_vars": ["A"], "required": True}, [], {"url", "required"}),
+        ("codex", {"command": "x", "cwd": "/"}, ["--stdio"], {"command", "args", "env", "cwd"}),
+        ("windsurf", {"url": "x"}, [], {"serverUrl"}),
+    ],
+)
+def test_old_keys_that_would_break_the_entry_go_and_the_persons_own_stay(desk, name, old, flags, keys):
+    path = Device().config_file(APPS[name])
+    path.parent.mkdir(parents=True)
+    path.write_text((tomlkit if name == "codex" else json).dumps({APPS[name].table: {"memory-gateway": old}}))
+    desk.run("connect", name, *flags)
+    assert entry(name).keys() == keys
+
+
+def test_an_entry_that_is_switched_off_is_pointed_out(desk, tmp_path):
+    (tmp_path / "mcp.json").write_text('{"mcpServers": {"memory-gateway": {"disabled": true}}}')
+    assert "switched off" in desk.run("connect", "cline", "--file", tmp_path / "mcp.json").stderr

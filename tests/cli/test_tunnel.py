@@ -4,8 +4,10 @@ import psutil
 import pytest
 
 from tests.support.gateway import Gateway
+from tests.support.oauth import PASSWORD, App, Person
 from tests.support.programs import wait_for
 from tests.support.standins import CLOUDFLARED, program, tunnel_runs
+from tests.support.tunnels import LASTING
 
 pytestmark = pytest.mark.slow
 
@@ -58,3 +60,21 @@ def test_without_cloudflared_serve_says_how_to_get_it(desk, home):
     done = Gateway(home).run("serve", "--tunnel", check=False)
     assert done.returncode == 1
     assert "Install it with" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("name", LASTING)
+def test_with_a_lasting_tunnel_the_url_and_an_oauth_grant_survive_a_restart(desk, home, name):
+    source, url = LASTING[name]
+    program(desk.bin, name, source)
+    desk.run("user", "passwd", "owner", input=PASSWORD)
+    gateway = Gateway(home, "--tunnel-with", name)
+    with gateway:
+        token = printed_token(gateway, url.removeprefix("https://"))
+        app = App(gateway.http)
+        tokens = app.connect(Person(gateway.http))
+    with gateway:
+        app.http = gateway.http
+        assert gateway.http.get("/.well-known/oauth-authorization-server").json()["issuer"] == url
+        assert gateway.post(token, "ping", headers={"Host": url.removeprefix("https://")}).is_success
+        assert app.works(tokens)
+        assert app.works(app.refresh(tokens, resource=f"{url}/mcp").json())

@@ -11,6 +11,10 @@ APP_DATA = {"linux": ".config", "darwin": "Library/Application Support", "win32"
 def test_each_app_has_its_place_on_each_platform(tmp_path, platform):
     device = Device(platform, tmp_path, {})
     assert {name: device.config_file(app).relative_to(tmp_path).as_posix() for name, app in APPS.items()} == {
+        "antigravity": ".gemini/config/mcp_config.json",
+        "windsurf": ".codeium/windsurf/mcp_config.json",
+        "zed": "AppData/Roaming/Zed/settings.json" if platform == "win32" else ".config/zed/settings.json",
+        "lm-studio": ".lmstudio/mcp.json",
         "claude-code": ".claude.json",
         "claude-desktop": f"{APP_DATA[platform]}/Claude/claude_desktop_config.json",
         "cursor": ".cursor/mcp.json",

@@ -1,14 +1,18 @@
 import os
 import queue
+from functools import partial
 
 import psutil
 import pytest
 
-from gateway.connect.tunnel import quick_tunnel
+from gateway.connect.tunnel import PROGRAMS, open_tunnel
 from gateway.domain.errors import Unavailable
+from tests.support.programs import wait_for
 from tests.support.standins import CLOUDFLARED, program, tunnel_runs
+from tests.support.tunnels import LASTING
 
 ORIGIN = "http://127.0.0.1:1"
+quick_tunnel = partial(open_tunnel, PROGRAMS["cloudflared"])
 
 
 @pytest.fixture
@@ -52,4 +56,46 @@ def test_silence_is_not_waited_on_for_ever(cloudflared):
 
 def test_a_missing_program_comes_with_how_to_install_it(cloudflared):
     with pytest.raises(Unavailable, match="Install it with"), quick_tunnel(ORIGIN, pytest.fail):
+        pass
+
+
+@pytest.mark.parametrize("name", LASTING)
+def test_a_lasting_tunnel_is_announced_once_however_often_it_restarts(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    source, url = LASTING[name]
+    folder, urls = program(tmp_path, name, source), []
+    with open_tunnel(PROGRAMS[name], ORIGIN, urls.append):
+        psutil.Process(tunnel_runs(folder)[0][0]).kill()
+        wait_for(lambda: len(tunnel_runs(folder)) == 2)
+    assert urls == [url]
+    assert ORIGIN in tunnel_runs(folder)[0][1].split()
+
+
+def test_ngrok_is_asked_for_the_configured_domain_and_keeps_no_requests(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    folder, urls = program(tmp_path, "ngrok", LASTING["ngrok"][0]), []
+    with open_tunnel(PROGRAMS["ngrok"], ORIGIN, urls.append, public_url="https://memory.example.com"):
+        assert urls == ["https://memory.example.com"]
+    assert "--inspect=false" in tunnel_runs(folder)[0][1]
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "shown"),
+    [
+        (
+            "tailscale",
+            "Funnel is not enabled on your tailnet.\nTo enable, visit:\n\n  https://login.tailscale.com/f/funnel",
+            "not enabled .* https://login.tailscale.com/f/funnel",
+        ),
+        (
+            "ngrok",
+            "ERROR:  authentication failed\nERROR:\nERROR:  Your authtoken: " + "k" * 40,
+            "authentication failed .*authtoken: …",
+        ),
+    ],
+)
+def test_a_tunnel_that_is_not_set_up_says_why(tmp_path, monkeypatch, name, output, shown):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    program(tmp_path, name, f"raise SystemExit({output!r})")
+    with pytest.raises(Unavailable, match=shown), open_tunnel(PROGRAMS[name], ORIGIN, pytest.fail):
         pass

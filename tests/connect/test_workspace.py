@@ -4,6 +4,7 @@ import anyio
 import pytest
 from mcp_types import ErrorData, JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
 
+from gateway.connect.project import Project
 from gateway.connect.workspace import Workspace
 from gateway.domain.scopes import PROJECT
 
@@ -16,7 +17,7 @@ def prepare(workspace, method, **params):
 
 def project_after(answers):
     """`answers` is given two questions, asked in a row, and gives what the client sends back."""
-    workspace = Workspace(Path("working"), lambda folder: folder.name)
+    workspace = Workspace(Path("working"), lambda folder: Project(folder.name))
     prepare(workspace, "initialize", capabilities={"roots": {}})
 
     async def converse():
@@ -51,8 +52,8 @@ def test_so_do_a_refusal_and_silence(monkeypatch):
     assert project_after(lambda *_: []) == "working"
 
 
-def test_a_client_without_roots_is_not_asked_and_a_write_names_no_project():
-    workspace = Workspace(Path("working"), lambda folder: folder.name)
+def test_a_client_without_roots_is_not_asked_and_recall_names_no_project():
+    workspace = Workspace(Path("working"), lambda folder: Project(folder.name))
     prepare(workspace, "initialize", capabilities={})
     assert workspace.question_after(CHANGED) is None
-    assert prepare(workspace, "tools/call", name="remember").params == {"name": "remember"}
+    assert prepare(workspace, "tools/call", name="recall").params == {"name": "recall"}

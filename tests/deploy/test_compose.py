@@ -6,7 +6,8 @@ import pytest
 from gateway.settings import PREFIX, Settings, load_settings
 from tests.support.deployment import DEPLOY
 
-PROFILES = {"tunnel": {"tunnel"}, "caddy": {"caddy"}, "monitoring": {"prometheus", "grafana"}}
+PROFILES = {name: {name} for name in ("tunnel", "tailscale", "ngrok", "caddy")}
+PROFILES["monitoring"] = {"prometheus", "grafana"}
 
 
 def test_with_no_editing_it_is_one_confined_gateway_with_a_replica_on_a_second_volume(compose, home):
@@ -14,7 +15,7 @@ def test_with_no_editing_it_is_one_confined_gateway_with_a_replica_on_a_second_v
     settings = load_settings(gateway["environment"], home=home)
     volumes = {volume["target"]: volume["source"] for volume in gateway["volumes"]}
     assert volumes[settings.replica_url.removeprefix("file://")] != volumes["/data"]
-    assert not settings.show_url
+    assert (settings.show_url, settings.in_container) == (False, True)
     assert (gateway["read_only"], gateway["cap_drop"]) == (True, ["ALL"])
     assert [(port["host_ip"], port["target"]) for port in gateway["ports"]] == [("127.0.0.1", settings.port)]
 

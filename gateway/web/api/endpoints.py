@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter
 
 from gateway.accounts import policy
 from gateway.app import Services
+from gateway.codeindex.projects import Projects
 from gateway.codeindex.records import Count, FileAction, FileChange, FilePath, Module, Repository
 from gateway.codeindex.repositories import Repositories
 from gateway.codeindex.savings import Savings, SavingsReport
@@ -138,6 +139,22 @@ def get_eval(training: Training, principal: Principal, args: Arguments) -> Train
 def get_profile(style: Completions, principal: Principal, args: Arguments) -> Profile:
     """The developer profile."""
     return style.profile(principal)
+
+
+class ProjectArguments(Arguments):
+    scope: str = Field(description="projects/NAME, after the repository's remote")
+    folder_scope: str | None = Field(None, description="projects/NAME, after its folder")
+
+
+@dataclass
+class ProjectScope:
+    scope: str
+
+
+@endpoint("GET", "/api/project", uses=lambda s: (s.projects,))
+def get_project(projects: Projects, principal: Principal, args: ProjectArguments) -> ProjectScope:
+    """The scope of a repository: its folder's if that is already in use, and otherwise the given one."""
+    return ProjectScope(projects.scope(principal, args.scope, args.folder_scope))
 
 
 @dataclass

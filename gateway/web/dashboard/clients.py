@@ -1,7 +1,7 @@
 """Making, limiting, rotating and revoking clients."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Self
 
@@ -101,8 +101,12 @@ class ClientPages:
 
     def add(self, view: View) -> Response:
         form = ClientForm.sent(view)
+        # The form offers "pinned" before it knows the name.
+        brief = Brief.usual_for(form.name) if form.grant.brief is Brief.PINNED else form.grant.brief
         try:
-            made = self.clients.add(view.person, form.name, form.grant, form.expiry(view.now))
+            made = self.clients.add(
+                view.person, form.name, replace(form.grant, brief=brief), form.expiry(view.now)
+            )
         except GatewayError as error:
             return view.show("client_new", status=status_of(error), form=form, error=error)
         return view.go(f"/clients/{made.client.id}", "created", show=1)
