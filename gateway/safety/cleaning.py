@@ -8,19 +8,26 @@ from typing import NewType
 import re2
 
 from gateway.domain.errors import Invalid
-from gateway.safety import formats, positions
+from gateway.safety import checksums, codes, formats, positions, vendors
 from gateway.safety.assignments import find_assignments
 from gateway.safety.invisible import strip_invisible
+from gateway.safety.names import find_names
+from gateway.safety.prose import find_beside_logins, find_in_prose
 from gateway.safety.spans import Pattern, Rank, Span, merge
+from gateway.safety.tables import find_columns
 
 Clean = NewType("Clean", str)
 
-_KINDS = formats.KINDS | positions.KINDS | {"password", "secret"}
+KINDS = formats.KINDS | vendors.KINDS | positions.KINDS | codes.KINDS | checksums.KINDS
 _MARKER = re.compile(r"\[REDACTED:([\w-]{1,40})\]")
 _PASSES = 6
 # Rules read the spaces of word processors, and full-width letters and digits, as their ASCII forms.
 # Each stands for one character, so positions hold.
 _WIDE = re.compile("[\xa0\u2000-\u200a\u202f\u205f\u3000\uff0d\uff10-\uff19\uff21-\uff3a\uff3f\uff41-\uff5a]")
+# Every token has such a run, and most prose has none.
+_LONG_RUN = Pattern("[!-~]{16}")
+_URL_ENCODED = Pattern(r"[!-~]*%[2-7][0-9A-Fa-f][!-~]*")
+_URL_CHARACTER = re.compile(r"%(?:25)?([2-7][0-9A-Fa-f])|.")
 
 
 class Cleaner:
@@ -28,7 +35,7 @@ class Cleaner:
 
     def __init__(self, patterns: Mapping[str, str]) -> None:
         self._patterns = {kind: _checked(kind, source) for kind, source in patterns.items()}
-        self._kinds = _KINDS | set(patterns)
+        self._kinds = KINDS | set(patterns)
 
     def clean(self, text: str, found: list[str] | None = None) -> Clean:
         """Return `text` with a marker in place of each secret, and append each marker's kind to `found`."""
@@ -73,10 +80,42 @@ class Cleaner:
 
 
 def _built_in(text: str) -> Iterator[Span]:
-    text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
-    yield from formats.find_formats(text)
+    if not text.isascii():
+        text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+    spans = list(_by_every_rule(text))
+    if "%" in text:
+        spans += _url_encoded(text)
+    if not spans:
+        return
+    known = bytearray(len(text))
+    for span in merge(span for span in spans if span.rank is not Rank.GUESS):
+        known[span.start : span.end] = b"\1" * (span.end - span.start)
+    yield from (
+        span for span in spans if span.rank is not Rank.GUESS or 1 not in known[span.start : span.end]
+    )
+
+
+def _by_every_rule(text: str) -> Iterator[Span]:
+    if _LONG_RUN.occurs_in(text):
+        yield from formats.find_formats(text)
+        yield from vendors.find_prefixed(text)
     yield from positions.find_positions(text)
-    yield from find_assignments(text)
+    yield from codes.find_codes(text)
+    yield from checksums.find_checksummed(text)
+    yield from find_beside_logins(text)
+    if names := list(find_names(text)):
+        yield from find_assignments(text, names)
+        yield from find_columns(text, names)
+        yield from find_in_prose(text, names)
+
+
+def _url_encoded(text: str) -> Iterator[Span]:
+    """Read each percent-encoded run as its decoded form, and report positions in the encoded one."""
+    for run in _URL_ENCODED.matches(text):
+        characters = list(_URL_CHARACTER.finditer(text, *run.span()))
+        decoded = "".join(chr(int(one[1], 16)) if one[1] else one[0] for one in characters)
+        for span in _by_every_rule(decoded):
+            yield span._replace(start=characters[span.start].start(), end=characters[span.end - 1].end())
 
 
 def _labelled(label: str, value: str) -> Iterator[Span]:

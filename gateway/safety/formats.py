@@ -50,7 +50,11 @@ FORMATS: tuple[tuple[str, Pattern], ...] = (
     ("openai-key", _anywhere(rf"sk-{URL}{{16,}}T3BlbkFJ{URL}{{16,}}")),
     ("openai-key", _word(rf"sk-(?:proj|svcacct|admin)-{URL}{{20,}}")),
     ("api-key", _word(rf"sk-{B62}{{32,}}{URL}*")),
+    # Glued to a word. A vowel would make that word "task" or "risk".
+    ("openai-key", Pattern(rf"[^aeiou](sk-(?:proj|svcacct|admin)-{URL}{{40,}})")),
+    ("api-key", Pattern(rf"[^aeiou](sk-{B62}{{32,}}{URL}*)")),
     ("google-key", _word(rf"AIza{URL}{{35,}}")),
+    ("google-key", _anywhere(rf"AIzaSy{URL}{{33,}}")),
     ("google-key", _anywhere(rf"AQ\.Ab8RN6{URL}{{30,}}")),
     ("google-oauth", _anywhere(rf"ya29\.(?:[a-z]\.)?{URL}{{20,}}{DOTTED}|GOCSPX-{URL}{{24,}}")),
     ("huggingface-token", _anywhere(rf"(?:hf|api_org)_{B62}{{30,}}")),
@@ -69,6 +73,7 @@ FORMATS: tuple[tuple[str, Pattern], ...] = (
     ("pypi-token", _anywhere(rf"pypi-AgE(?:IcHlwaS5vcmc|NdGVzdC5weXBpLm9yZw){URL}{{40,}}")),
     ("docker-token", _anywhere(rf"dckr_[po]at_{URL}{{27,}}")),
     ("aws-key", _word(r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16,}")),
+    ("aws-key", Pattern(r"[a-z0-9]((?:AKIA|ASIA)[A-Z0-9]{16,})")),
     ("aws-bedrock-key", _word(rf"ABSK{B64}{{100,}}=*")),
     ("aws-bedrock-key", _anywhere(rf"bedrock-api-key-{B64}{{28,}}=*")),
     ("azure-key", Pattern(rf"(?i:(?:Account|SharedAccess)Key) ?= ?({B64}{{40,}}=*)")),
@@ -83,8 +88,19 @@ FORMATS: tuple[tuple[str, Pattern], ...] = (
     ("slack-token", _anywhere(r"(?:xoxe\.)?(?:xox[abeprs]|xapp)-\d+-[A-Za-z0-9-]{10,}")),
     ("slack-webhook", _anywhere(rf"hooks\.slack\.com{_SLASH}(?:services|workflows|triggers){B64}{{40,}}")),
     ("discord-webhook", _anywhere(rf"discord(?:app)?\.com/api/webhooks/\d+/{URL}{{60,}}")),
+    ("discord-token", _word(rf"[MNO][DTjz]{B62}{{21,26}}\.{URL}{{6}}\.{URL}{{27,}}")),
+    ("teams-webhook", _anywhere(r"webhook\.office\.com/webhookb2/[\w@/-]{80,}")),
+    ("airtable-token", _word(rf"pat{B62}{{14}}\.{HEX}{{64,}}")),
+    ("mailchimp-key", _word(rf"{HEX}{{32}}-us\d{{1,2}}")),
+    ("twilio-key", _word(r"SK[0-9a-f]{32}")),
+    ("terraform-token", _anywhere(rf"{B62}{{14}}\.atlasv1\.{URL}{{60,}}")),
+    ("harness-token", _word(rf"[ps]at\.{URL}{{22}}\.{HEX}{{24}}\.{B62}{{20,}}")),
+    ("salesforce-token", _word(rf"00D{B62}{{12,15}}![\w.]{{80,}}{URL}")),
+    ("1password-token", _word(r"A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}")),
+    ("recovery-code", _word(r"\d{6}(?:-\d{6}){7}")),
     ("telegram-token", _anywhere(rf"\d{{8,10}}:AA{URL}{{33,}}")),
     ("stripe-key", _word(rf"[sr]k_(?:live|test|prod)_{B62}{{10,}}")),
+    ("stripe-key", _anywhere(rf"[sr]k_(?:live|test)_{B62}{{24,}}")),
     ("stripe-key", _anywhere(rf"whsec_{B64}{{16,}}=*")),
     ("sendgrid-key", _word(rf"SG\.(?:{URL}{{20,}}\.{URL}{{30,}}|[\w.-]{{65,}}{URL})")),
     ("atlassian-token", _anywhere(r"ATATT3[\w=-]{100,}")),
@@ -94,6 +110,11 @@ FORMATS: tuple[tuple[str, Pattern], ...] = (
     ("private-key", _anywhere(_WHOLE_KEY)),
     ("private-key", _anywhere(_PART_OF_KEY)),
     ("private-key", _anywhere(_END_OF_KEY)),
+    # A PEM key in base64, as Kubernetes keeps it. These are the encodings of its three usual first lines.
+    (
+        "private-key",
+        _anywhere(rf"LS0tLS1CRUdJTiB(?:SU0EgUFJJVkFU|QUklWQVRFIEtF|FQyBQUklWQVRF){B64}{{40,}}=*"),
+    ),
     ("private-key", _anywhere(r"AGE-SECRET-KEY-1[A-Za-z0-9]{58,}")),
 )
 KINDS = frozenset(kind for kind, _ in FORMATS) | {"aws-secret"}
@@ -104,7 +125,7 @@ _ANY = Pattern("|".join(pattern.source for _, pattern in FORMATS))
 _ENCODED = Pattern(
     rf";base64,{B64}{{100,}}|BEGIN (?:CERTIFICATE|[A-Z ]*PUBLIC KEY(?: BLOCK)?)-----(?:\s|{_TEXT})+-----END"
 )
-_SHORT_PREFIXES = ("AIza", "AKIA", "ASIA", "ABIA", "ACCA", "ABSK", "dapi")
+_SHORT_PREFIXES = ("AIza", "AKIA", "ASIA", "ABIA", "ACCA", "ABSK", "dapi", "SK")
 _DOCUMENTATION = re.compile(
     r"(?:EXAMPLE(?:KEY)?|[-_.][xX]{8,}|x{12}|X{12}|(?i:(?:[-_][a-z]{2,12}){2}[-_]here))=*$"
 )

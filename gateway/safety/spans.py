@@ -12,9 +12,12 @@ class Rank(IntEnum):
     """Of overlapping spans, the first in this order names the marker: it says the most."""
 
     FORMAT = auto()
+    VENDOR = auto()
     OPERATOR = auto()
     POSITION = auto()
     NAME = auto()
+    GUESS = auto()
+    """Counts only where no other rule has found anything, since those know better where the secret ends."""
     MARKER = auto()
 
 

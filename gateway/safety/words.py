@@ -13,31 +13,32 @@ _GRAMMAR = """
 """
 # What people say that a password is, and what code and forms put in its place.
 _REMARKS = """
-    1password above absent absurd aes-256 aes256 alive allow alphanumeric anywhere argon2 argon2i argon2id ascii
-    auto await awful awkward back bad base64 basic bcrypt bearer below better bitwarden blank bool boolean broken
-    built burnt bytea bytes case change char check chosen ciphertext clear cleartext client-side clumsy common
-    complex confidential confirm correct corrupt create critical crucial current daily dashlane dead default deny
-    different difficult digest disable done down downstairs due dummy dynamic easier easy eight elsewhere empty
-    enable enough env error essential everything example fail fake false field file fine fixed forgot forgotten free
-    fresh garbage gibberish given global gone good great hard harder hash held hidden huge ignore illegal important
-    incomplete incorrect inherit input insecure inside int integer invalid jwt keep keepass keepassxc kept key
-    keychain keyring known lame lastpass later leave left legacy lengthy live local long longer lost lowercase
-    manager mandatory masked maximum md5 memorable messy minimum more much n/a necessary new next nil nonsense
-    normal nothing nowhere null nullable number numeric oauth oauth2 object obsolete offline oidc okay old online
-    open optional other outside overkill pass passphrase passwd password pbkdf2 personal placeholder plain plaintext
-    policy poor predictable private prompt public pwd random read ready redacted reject reset right rotate rubbish
-    safe same saml scram-sha-256 scrypt secret secretstr secure seen sent server-side set sha-1 sha-256 sha-512 sha1
-    sha256 sha512 short shorter shown silly simple simpler sixteen skip something somewhere special spoken sso stale
-    standard static stolen str string strong stronger stuck stupid sync taken tbd temporary text thing three today
-    todo token tomorrow tough tricky trivial true twelve twenty type unclear undefined undone unique unknown
-    unlocked unreadable unsafe unset unsure update uppercase upstairs useless user username utf-8 utf8 valid value
-    varchar vault vaultwarden verify void weak weaker weird worse write written wrong yesterday
+    1password above absent absurd aes-256 aes256 alive allow alphanumeric anywhere argument argon2 argon2i
+    argon2id ascii auto await awful awkward back bad base64 basic bcrypt bearer below better bitwarden blank
+    bool boolean broken built burnt bytea bytes case change char check chosen ciphertext clear cleartext
+    client-side clumsy common complex confidential confirm correct corrupt create critical crucial current daily
+    dashlane dead default deny different difficult digest disable done down downstairs due dummy dynamic easier
+    easy eight elsewhere empty enable enough env error essential everything example fail fake false field file
+    fine fixed flag forgot forgotten free fresh garbage gibberish given global gone good great hard harder hash
+    held hidden huge ignore illegal important incomplete incorrect inherit input insecure inside int integer
+    invalid jwt keep keepass keepassxc kept key keychain keyring known lame lastpass later leave left legacy
+    lengthy live local long longer lost lowercase manager mandatory masked maximum md5 memorable messy minimum
+    more much n/a necessary new next nil nonsense normal nothing nowhere null nullable number numeric oauth
+    oauth2 object obsolete offline oidc okay old online open option optional options other outside overkill
+    parameter pass passphrase passwd password pbkdf2 personal placeholder plain plaintext policy poor
+    predictable private prompt public pwd random read ready redacted reject reset right rotate rubbish safe same
+    saml scram-sha-256 scrypt secret secretstr secure seen sent server-side set sha-1 sha-256 sha-512 sha1
+    sha256 sha512 short shorter shown silly simple simpler sixteen skip something somewhere special spoken sso
+    stale standard static stolen str string strong stronger stuck stupid sync taken tbd temporary text thing
+    three today todo token tomorrow tough tricky trivial true twelve twenty type unclear undefined undone unique
+    unknown unlocked unreadable unsafe unset unsure update uppercase upstairs useless user username utf-8 utf8
+    valid value varchar vault vaultwarden verify void weak weaker weird worse write written wrong yesterday
 """
 GRAMMAR = frozenset(_GRAMMAR.split())
 _KNOWN = GRAMMAR | frozenset(_REMARKS.split())
 
 _MEASURE = re.compile(
-    r"""(?x) \d{1,3}\+? (?:-\d{1,3})? (?:[a-z]{1,2}|-[a-z-]+|chars?|bits?|bytes?|days?)?
+    r"""(?x) \d{1,3}\+? (?:[-–]\d{1,3})? (?:[a-z]{1,2}|-[a-z-]+|chars?|bits?|bytes?|days?)?
     | (?:n?var)?char\(\d+\)? | \#\d+ | \d{2,5}:\d{2,5} | (?:id_)?(?:ed25519|ecdsa|rsa) | secp\d{3}[kr]1
     | (?:pbkdf2|hmac|sha3?|aes|rsa) (?:[-_]?(?:hmac|sha|gcm|cbc|128|256|384|512|2048|4096)){1,4}
     | \d{4}-\d\d-\d\d | v?\d+(?:\.\d+)+ | \w+-(?:encoded|hashed|encrypted|based|signed|protected|only)"""

@@ -6,14 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.domain.errors import Invalid
-from gateway.safety import formats, positions
-from gateway.safety.cleaning import Cleaner
+from gateway.safety import vendors
+from gateway.safety.cleaning import KINDS, Cleaner
 
 GITHUB = "ghp_" + "aB3" * 12
 AWS = "AKIA" + "B2C3" * 4
 PIECES = [
     *(GITHUB, AWS, "hunter2x", "k3Z9qLm2Xw8Rt5Yb7Nc4", "ACME-1234", "[REDACTED:password]", "[REDACTED:", "]"),
     *("password", "token", "API_KEY", " is ", "Bearer ", "Authorization: ", "https://me:", "@host", "--"),
+    *("user,password\n", "backup codes: ", "a1b2c-3d4e5", "%3D", "Sommer2024", " as the ", "|", "login "),
     *"=: \n\"'`.,&/\\é密\u200d\u200b\ufe0f\x1b[",
 ]
 
@@ -51,7 +52,24 @@ def test_cleaning_is_idempotent_and_no_token_survives(text):
     assert GITHUB not in cleaned
 
 
-@pytest.mark.parametrize("unit", ["password=", "password is ", 'token="', "sk-", "eyJ", "://a:", f"{AWS} "])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *(
+            "password=",
+            "password is ",
+            'token="',
+            "sk-",
+            "eyJ",
+            "://a:",
+            f"{AWS} ",
+            "shpat_",
+            "%41",
+            "user,password\n",
+        ),
+        *("backup codes: ", "totp ", "legal ", "4111 ", "API key, then a1B2c3 ", "login a1!B "),
+    ],
+)
 def test_twice_the_text_takes_twice_the_steps(unit):
     def steps(text):
         calls = []
@@ -112,4 +130,4 @@ def test_a_bad_pattern_is_refused_with_the_remedy(kind, pattern, message):
 
 def test_every_kind_is_documented():
     manual = (Path(__file__).parents[2] / "docs/redaction.md").read_text(encoding="utf-8")
-    assert [kind for kind in formats.KINDS | positions.KINDS if f"`{kind}`" not in manual] == []
+    assert [kind for kind in KINDS - vendors.KINDS if f"`{kind}`" not in manual] == []

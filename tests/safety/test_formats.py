@@ -1,25 +1,14 @@
 import base64
 import random
 import re
-import string
 import textwrap
 
 import pytest
 
 from gateway.safety.cleaning import Cleaner
 from gateway.safety.formats import KINDS
+from tests.support.redaction_cases import make
 
-B62 = string.ascii_letters + string.digits
-ALPHABETS = {
-    "b62": B62,
-    "url": B62 + "-_",
-    "b64": B62 + "+/",
-    "hex": "0123456789abcdef",
-    "num": string.digits,
-    "b32": string.ascii_uppercase + "234567",
-    "low": string.ascii_lowercase + string.digits + "-_",
-    "age": "QPZRY9X8GF2TVDW0S3JN54KHCE6MUA7L",
-}
 SHAPES = {
     "gateway-token": "mgw_<url43>",
     "openai-key": "sk-proj-<url58>T3BlbkFJ<url58> sk-svcacct-<url74>T3BlbkFJ<url74>"
@@ -53,11 +42,20 @@ SHAPES = {
     "databricks-token": "dapi<hex32> dapi<hex32>-2",
     "tailscale-key": "tskey-auth-<b6212>-<b6232> tskey-client-<b6217>-<b6233>",
     "vault-token": "hvs.<url90> hvs.<url120>",
-    "1password-token": "ops_eyJ<b64250> ops_eyJ<b64700>==",
+    "1password-token": "ops_eyJ<b64250> ops_eyJ<b64700>== A3-<b326>-<b326>-<b325>-<b325>-<b325>-<b325>",
     "slack-token": "xoxb-<num12>-<num13>-<b6224> xoxp-<num11>-<num11>-<num12>-<hex32> xoxe-1-<b62146>"
     " xapp-1-A<b3210>-<num13>-<hex64>",
     "slack-webhook": "hooks.slack.com/services/T<b328>/B<b3210>/<b6224>",
     "discord-webhook": "discord.com/api/webhooks/<num18>/<url68>",
+    "discord-token": "MT<b6224>.<url6>.<url38>",
+    "teams-webhook": "webhook.office.com/webhookb2/<hex32>@<hex32>/IncomingWebhook/<hex32>/<hex32>",
+    "airtable-token": "pat<b6214>.<hex64>",
+    "mailchimp-key": "<hex32>-us14",
+    "twilio-key": "SK<hex32>",
+    "terraform-token": "<b6214>.atlasv1.<url67>",
+    "harness-token": "pat.<url22>.<hex24>.<b6220>",
+    "salesforce-token": "00D<b6212>!<b6296>",
+    "recovery-code": "-".join(["<num6>"] * 8),
     "telegram-token": "<num10>:AA<url33>",
     "stripe-key": "sk_live_<b6210> sk_test_<b6224> rk_live_<b6299> whsec_<b6232>",
     "sendgrid-key": "SG.<url22>.<url43>",
@@ -65,7 +63,7 @@ SHAPES = {
     "linear-key": "lin_api_<b6240>",
     "notion-token": "ntn_<num11><b6235>",
     "jwt": "eyJ<url33>.eyJ<url120>.<url43> eyJ<url50>.<url300>.<url16>.<url90>.<url22>",
-    "private-key": "AGE-SECRET-KEY-1<age58>",
+    "private-key": "AGE-SECRET-KEY-1<age58> LS0tLS1CRUdJTiBSU0EgUFJJVkFU<b64900>==",
 }
 CASES = [(kind, shape) for kind, shapes in SHAPES.items() for shape in shapes.split()]
 SURROUNDINGS = [
@@ -84,11 +82,6 @@ SURROUNDINGS = [
 ]
 
 cleaner = Cleaner({})
-
-
-def make(shape, seed=0):
-    rng = random.Random(f"{shape}{seed}")
-    return re.sub(r"<(\w{3})(\d+)>", lambda m: "".join(rng.choices(ALPHABETS[m[1]], k=int(m[2]))), shape)
 
 
 def armoured(label, size=900, headers=""):
