@@ -6,6 +6,7 @@ Every scalar is a string, as in YAML's failsafe schema: `title: 2025-10-24` is n
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ _ALIASES = 100
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _ODD_SPACES = re.compile(r"^[\t\xa0]+|(?<=\w:)\xa0", re.MULTILINE)
+_SEPARATING_TAB = re.compile(r"(?<=[:,\[\]{}-])\t|\t(?=[#\n,\]}])")
 _AFTER_BREAK = re.compile(r"(?<=[\n\x85\u2028\u2029])")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _NEEDS_QUOTES = re.compile(r"^[-?:,\[\]{}#&*!|>'\"%@`=<\s]|^\.\.\.|\s$|:(\s|$)|\s#")
@@ -58,7 +60,7 @@ class Document:
         # Editors indent with tabs, and pasted text has no-break spaces. YAML takes neither for a space.
         head = _ODD_SPACES.sub(lambda odd: "  " * len(odd[0]), text[opening.end() : closing.start()])
         check_size("The front matter", head, _LARGEST, "Move long text below it.")
-        return cls(text[closing.end() :], *_Parser(head, opening[0].count("\n") + 1).blocks())
+        return cls(text[closing.end() :], *_parsed(head, opening[0].count("\n") + 1))
 
     def fields(self) -> Fields:
         return Fields(Pairs([(block.key, block.value) for block in self.blocks]))
@@ -93,13 +95,20 @@ def has_front_matter(text: str) -> bool:
     return bool((opening := _OPENING.match(text)) and _CLOSING.search(text, opening.end()))
 
 
+def _parsed(head: str, first_line: int) -> tuple[list[_Block], str]:
+    """The C parser is many times faster, but too old to read `[https://x]`. The Python one refuses tabs."""
+    with suppress(Malformed):
+        return _Parser(head, first_line, pure=False).blocks()
+    return _Parser(_SEPARATING_TAB.sub(" ", head), first_line, pure=True).blocks()
+
+
 class _Parser:
     """Builds values from YAML's events, which needs no recursion in C and expands no alias bomb."""
 
-    def __init__(self, head: str, first_line: int) -> None:
+    def __init__(self, head: str, first_line: int, *, pure: bool) -> None:
         self._lines = _AFTER_BREAK.split(head)
         self._first_line = first_line
-        self._events: Iterator[Any] = yaml.YAML(typ="base").parse(head)
+        self._events: Iterator[Any] = yaml.YAML(typ="base", pure=pure).parse(head)
         self._anchors: dict[str, Any] = {}
         self._aliases = 0
         self._quoted: set[int] = set()

@@ -10,6 +10,7 @@ from gateway.domain.records import MemoryType
 from gateway.domain.scopes import parse_scope
 from gateway.domain.tags import parse_tags
 from gateway.transfer.markdown import names
+from gateway.transfer.markdown.frontmatter import Document
 from gateway.transfer.markdown.pages import Page, body_of, read_note
 from gateway.transfer.markdown.wikilinks import Targets
 from gateway.transfer.markdown.writing import write_page
@@ -146,3 +147,8 @@ def test_a_folder_reads_back_as_its_scope(scope):
     folder = names.folder_for(scope)
     assert parse_scope(names.scope_of(folder)) == scope
     assert not {"aux", "imports"} & set(folder.split("/"))
+
+
+def test_a_list_in_brackets_may_hold_colons_beside_a_tab():
+    blocks = Document.parse("---\nsee: [https://example.com/?q=1, 12:30]\nby:\tann\n---\n").blocks
+    assert [block.value for block in blocks] == [["https://example.com/?q=1", "12:30"], "ann"]
