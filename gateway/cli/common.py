@@ -105,6 +105,9 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 def print_memory(memory: Memory, content: str | None = None) -> None:
     facts = [memory.id, memory.scope, memory.type, memory.source, str(local(memory.updated).date())]
     facts += [memory.status] * (memory.status is not Status.ACTIVE) + ["pinned"] * memory.pinned
+    facts += [f"until {local(memory.valid_until).date()}"] if memory.valid_until else []
+    facts += ["expired"] * memory.expired + ["overdue"] * memory.overdue
+    facts += [f"maybe replaced by {memory.maybe_replaced_by}"] if memory.maybe_replaced_by else []
     say("  ".join([*facts, *(f"#{tag}" for tag in memory.tags)]))
     for line in [*filter(None, [memory.title]), *(content or memory.content).splitlines()]:
         say(f"    {line}")

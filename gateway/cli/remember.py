@@ -32,6 +32,9 @@ def command(
         list[str] | None, typer.Option("--tag", "--tags", help="Repeatable, or with commas.")
     ] = None,
     occurred_at: Annotated[str | None, typer.Option(metavar="DATE", help="When it happened.")] = None,
+    valid_until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The last day that it holds, or when a todo is due.")
+    ] = None,
     user: UserOption = None,
     url: UrlOption = None,
     as_json: JsonOption = False,
@@ -44,10 +47,19 @@ def command(
     words = tuple(word for tag in tags or () for word in tag.split(","))
     if url:
         given = {"type": type, "scope": scope, "title": title, "tags": words, "occurred_at": occurred_at}
-        return call_remote(url, "remember", {"content": content} | given, as_json)
+        return call_remote(url, "remember", {"content": content, "valid_until": valid_until} | given, as_json)
     with as_person(user) as (services, person):
         when = parse_time(occurred_at, person.zone) if occurred_at else None
-        draft = Draft(content=content, type=type, scope=scope, title=title, tags=words, occurred_at=when)
+        until = parse_time(valid_until, person.zone, end=True) if valid_until else None
+        draft = Draft(
+            content=content,
+            type=type,
+            scope=scope,
+            title=title,
+            tags=words,
+            occurred_at=when,
+            valid_until=until,
+        )
         written = services.memories.remember(person, draft)
     if as_json:
         return print_json(

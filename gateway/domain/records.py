@@ -33,6 +33,9 @@ class MemoryType(StrEnum):
     SECTION = "section"
 
 
+WORK = (MemoryType.TODO, MemoryType.ISSUE)
+
+
 class Status(StrEnum):
     ACTIVE = "active"
     PENDING = "pending"
@@ -61,6 +64,7 @@ class Draft:
     tags: tuple[str, ...] = ()
     metadata: Metadata = field(default_factory=dict)
     occurred_at: datetime | None = None
+    valid_until: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +87,8 @@ class Memory:
     created: datetime
     updated: datetime
     occurred_at: datetime
+    valid_until: datetime | None = None
+    """The last moment at which it holds. For a todo or an issue, when it is due."""
     approved: bool = True
     """False for a proposal that awaits a person, or that one rejected."""
     pinned: bool = False
@@ -91,6 +97,11 @@ class Memory:
     last_used: datetime | None = None
     superseded_by: str | None = None
     conflicts_with: tuple[str, ...] = ()
+    maybe_replaced_by: str | None = None
+    """A newer memory that has probably outdated this one. It is a guess."""
+    expired: bool = False
+    overdue: bool = False
+    """This and `expired` depend on the time, so `expiry.marked` sets them."""
 
     @property
     def closed(self) -> bool:
@@ -111,6 +122,7 @@ class Memory:
             tags=self.tags,
             metadata=self.metadata,
             occurred_at=None if self.occurred_at == self.created else self.occurred_at,
+            valid_until=self.valid_until,
         )
 
 
@@ -123,7 +135,7 @@ class Link:
 
 
 def is_closed(type: MemoryType, metadata: Metadata) -> bool:
-    return type in (MemoryType.TODO, MemoryType.ISSUE) and metadata.get("status") == "closed"
+    return type in WORK and metadata.get("status") == "closed"
 
 
 def is_id(text: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails
@@ -50,6 +50,10 @@ def _time(value: object, *, end: bool = False) -> datetime:
         raise ValueError(str(error)) from None
 
 
+def _deadline(value: object) -> object:
+    return "" if str(value).strip().lower() == "never" else _time(value, end=True)
+
+
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 """A list of sentences. A lone string is one item."""
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
@@ -60,6 +64,8 @@ EndTime = Annotated[
     datetime, BeforeValidator(lambda value: _time(value, end=True)), WithJsonSchema({"type": "string"})
 ]
 """A bare date is the end of that day."""
+Deadline = Annotated[datetime | Literal[""], BeforeValidator(_deadline), WithJsonSchema({"type": "string"})]
+"""As `EndTime`, and `never` is read as empty."""
 Fields = Annotated[dict[str, Any], BeforeValidator(_decoded), WithJsonSchema({"type": "object"})]
 
 

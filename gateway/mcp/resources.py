@@ -26,6 +26,7 @@ def profile(reader: Reader, principal: Principal) -> str:
         memory
         for type in (MemoryType.PREFERENCE, MemoryType.FACT)
         for memory in reader.recall(principal, Query(scope=GLOBAL, type=type, limit=limits.RESULTS)).memories
+        if not memory.expired
     ]
     shown = blocks.fitting(map(blocks.preview, found), blocks.ROOM // 2)
     more = "There is more: use recall." if len(shown) < len(found) or len(found) >= limits.RESULTS else None

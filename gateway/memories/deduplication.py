@@ -18,6 +18,7 @@ def duplicate(tx: Transaction, principal: Principal, draft: CleanDraft) -> Memor
             and not memory.closed
             and draft.title in (None, memory.title)
             and draft.occurred_at in (None, memory.occurred_at)
+            and draft.valid_until == memory.valid_until
             and all(memory.metadata.get(key) == draft.metadata.get(key) for key in draft.stated)
         ):
             return memory
@@ -44,5 +45,5 @@ def same_version(memory: Memory, draft: CleanDraft) -> bool:
     """Whether every versioned field is equal."""
     return draft.occurred_at in (None, memory.occurred_at) and all(
         getattr(memory, name) == getattr(draft, name)
-        for name in ("content", "title", "type", "scope", "metadata")
+        for name in ("content", "title", "type", "scope", "metadata", "valid_until")
     )

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
+from gateway.domain.expiry import marked
 from gateway.domain.principal import Principal
 from gateway.domain.records import Draft, Link, LinkType, Memory, MemoryType, Scalar, Status
 from gateway.memories import deduplication
@@ -59,10 +61,14 @@ class Edit:
     metadata: Mapping[str, Scalar | None] | None = None
     """Keys to set. None removes a key."""
     occurred_at: datetime | None = None
+    valid_until: datetime | Literal[""] | None = None
+    """Empty removes it."""
 
     def applied_to(self, draft: Draft) -> Draft:
         given = {name: value for name, value in vars(self).items() if value is not None}
         given["scope"] = self.scope or draft.scope
+        if self.valid_until == "":
+            given["valid_until"] = None
         patched = {**draft.metadata, **(self.metadata or {})}
         given["metadata"] = {key: value for key, value in patched.items() if value is not None}
         return replace(draft, **given)
@@ -94,7 +100,8 @@ class Memories:
         policy.require_write(principal)
         if edit == Edit():
             raise Invalid(
-                "Nothing to change. Give at least one of content, title, type, scope, tags or metadata."
+                "Nothing to change. Give at least one of content, title, type, scope, tags, metadata"
+                " or valid_until."
             )
         with self._core.db.read() as tx:
             old = find(tx, principal, id)
@@ -191,10 +198,10 @@ class Memories:
         others = [other.id for other, _ in nearby if other.id not in gone | suspects.keys()]
         stored, *similar = memories.by_ids(tx, principal, [id, *[*conflicts, *others][:_SIMILAR]])
         outcome = WriteOutcome.UPDATED if olds else WriteOutcome.STORED
-        return Written(stored, outcome, draft.redacted, tuple(similar), conflicts)
+        return Written(marked(stored, self._core.clock()), outcome, draft.redacted, tuple(similar), conflicts)
 
     def _kept(
         self, tx: Transaction, principal: Principal, memory: Memory, draft: CleanDraft, outcome: WriteOutcome
     ) -> Written:
         redactions.tally(tx, principal.user_id, draft.redacted)
-        return Written(find(tx, principal, memory.id), outcome, draft.redacted)
+        return Written(marked(find(tx, principal, memory.id), self._core.clock()), outcome, draft.redacted)

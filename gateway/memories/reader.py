@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gateway.accounts import policy
 from gateway.domain import limits
 from gateway.domain.errors import Invalid, NotFound
+from gateway.domain.expiry import marked
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
 from gateway.memories.index.search import Search
@@ -93,7 +94,7 @@ class Reader:
             else:
                 found = [latest(tx, principal, memory) if follow is Follow.LATEST else memory]
         self._note(principal, found[-1:])
-        return found
+        return [marked(memory, self._core.clock()) for memory in found]
 
     def scopes(self, principal: Principal) -> dict[str, int]:
         """How many active memories each scope holds. A granted scope is listed even when empty."""
@@ -108,7 +109,7 @@ class Reader:
             except NotFound:
                 raise Invalid(_BAD_CURSOR) from None
             listed = memories.newest(tx, wanted, query.limit + 1, older_than=after)
-        return [Found(memory, 0, memory.id) for memory in listed]
+        return [Found(marked(memory, wanted.as_of or self._core.clock()), 0, memory.id) for memory in listed]
 
     def _ranked(self, wanted: Filter, text: str, query: Query) -> list[Found]:
         if query.cursor and not re.fullmatch(r"[0-9]{1,3}", query.cursor):

@@ -26,6 +26,7 @@ class CleanDraft:
     tags: tuple[Clean, ...]
     metadata: Metadata
     occurred_at: datetime | None
+    valid_until: datetime | None
     stated: frozenset[str]
     """The metadata keys that the writer gave, as against defaults."""
     redacted: tuple[str, ...]
@@ -53,6 +54,7 @@ def clean_draft(cleaner: Cleaner, draft: Draft, default_scope: str) -> CleanDraf
         tags=clean_tags(cleaner, draft.tags, found),
         metadata=check_fields(draft.type, metadata),
         occurred_at=draft.occurred_at,
+        valid_until=draft.valid_until,
         stated=frozenset(metadata),
         redacted=tuple(found),
     )

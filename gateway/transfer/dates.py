@@ -8,6 +8,7 @@ from dateutil import parser
 
 from gateway.domain.errors import Invalid
 from gateway.domain.times import parse_time
+from gateway.domain.zones import current_zone
 
 _LONGEST = 80
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
@@ -22,16 +23,18 @@ class Ambiguous(Invalid):
     """It is a date, but could be more than one."""
 
 
-def read_date(text: str) -> datetime:
+def read_date(text: str, *, last: bool = False) -> datetime:
+    """With `last`, a date with no time of day stands for the end of that day."""
     text = " ".join(text.split())
     if _EPOCH.fullmatch(text):
         seconds = float(text)
         return datetime.fromtimestamp(seconds / 1000 if seconds >= 1e11 else seconds, UTC)
     with suppress(Invalid):
-        return parse_time(text)
+        return parse_time(text, current_zone(), end=True) if last else parse_time(text)
     if len(text) <= _LONGEST:
         with suppress(ValueError, ArithmeticError):
-            return _spelled(_NAMED_OFFSET.sub(r"\1", _in_iso_order(text)))
+            spelled = _spelled(_NAMED_OFFSET.sub(r"\1", _in_iso_order(text)))
+            return read_date(str(spelled.date()), last=True) if last and ":" not in text else spelled
     raise Invalid(f"Not a date. {_REMEDY}")
 
 

@@ -85,10 +85,11 @@ class Fields:
             raise Invalid(f"{names[0]} must be one of: {', '.join(choices)}.")
         return chosen
 
-    def time(self, *names: str) -> datetime | None:
+    def time(self, *names: str, last: bool = False) -> datetime | None:
+        """With `last`, a bare date stands for the end of that day."""
         text = self.text(*names)
         try:
-            return None if text is None else read_date(text)
+            return None if text is None else read_date(text, last=last)
         except Invalid as error:
             raise type(error)(f"{names[0]}: {error}") from None
 

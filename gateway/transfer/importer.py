@@ -150,7 +150,7 @@ class _Run:
         # Versions of one memory may read the same, as when a change was taken back.
         claim = (entry.status or Status.ACTIVE, entry.key if entry.key in self._versioned else None)
         versioned = (essence(draft.content), draft.scope, draft.type, draft.title, repr(draft.metadata))
-        identity = (entry.id, claim, versioned, draft.occurred_at or entry.created)
+        identity = (entry.id, claim, versioned, draft.occurred_at or entry.created, draft.valid_until)
         id, known = self._place(tx, entry, draft, claim)
         if self._report.dry_run and identity in self._planned:
             id, known = self._planned[identity], True

@@ -75,6 +75,7 @@ def _memory_record(entry: Entry) -> dict[str, Any]:
         **_given(
             source=entry.source, created=entry.created, updated=entry.updated, occurred_at=draft.occurred_at
         ),
+        **_given(valid_until=draft.valid_until),
         "confidence": entry.confidence,
         **_given(
             pinned=entry.pinned,
@@ -112,6 +113,7 @@ def _entry(fields: Fields, where: str) -> Entry:
             title=fields.text("title"),
             tags=fields.tags("tags"),
             occurred_at=fields.time("occurred_at"),
+            valid_until=fields.time("valid_until", last=True),
             # Last, so that it holds only the keys that nothing above has read.
             metadata=fields.inner("metadata").rest() | fields.rest(),
         ),

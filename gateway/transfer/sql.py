@@ -72,6 +72,7 @@ def twins(tx: Transaction, user_id: str, draft: CleanDraft, occurred_at: datetim
         "type": draft.type,
         "title": draft.title,
         "occurred_at + 0": occurred_at,
+        "valid_until": draft.valid_until,
     }
     given = {column: value for column, value in tests.items() if value is not None}
     condition = " AND ".join(f"{column} = ?" for column in given)

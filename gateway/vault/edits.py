@@ -193,6 +193,7 @@ def page_of(memory: Memory, links: tuple[tuple[str, str], ...] = ()) -> Page:
         created=memory.created,
         updated=memory.updated,
         occurred_at=_seconds(memory.draft().occurred_at),
+        valid_until=_seconds(memory.valid_until),
         pinned=memory.pinned,
         links=links,
     )
@@ -208,6 +209,7 @@ def _seen(page: Page, draft: CleanDraft) -> Page:
         tags=draft.tags,
         metadata=as_texts(draft.metadata),
         occurred_at=_seconds(draft.occurred_at),
+        valid_until=_seconds(draft.valid_until),
         pinned=page.pinned,
     )
 
@@ -225,6 +227,7 @@ def _presumed(stored: Memory, seen: Page) -> Page:
         title=page.title if seen.title else None,
         tags=tuple(tag for tag in page.tags if tag in seen.tags),
         metadata={key: value for key, value in page.metadata.items() if key in seen.metadata},
+        valid_until=seen.valid_until and page.valid_until,
         pinned=seen.pinned,
     ).abridged()
 
@@ -234,11 +237,10 @@ def _difference(before: Page, seen: Page, head: Memory) -> remembering.Edit:
     current = page_of(head)
     changes: dict[str, Any] = {
         name: getattr(seen, name)
-        for name in ("type", "scope", "title", "occurred_at")
+        for name in ("type", "scope", "title", "occurred_at", "valid_until")
         if getattr(seen, name) not in (getattr(before, name), getattr(current, name))
     }
-    if "title" in changes:
-        changes["title"] = seen.title or ""
+    changes |= {name: changes[name] or "" for name in ("title", "valid_until") if name in changes}
     if seen.abridged().content != before.content and seen.content != current.content:
         changes["content"] = seen.content
     metadata = {

@@ -38,7 +38,12 @@ class _Edit(_Arguments):
     @model_validator(mode="after")
     def _times_are_in_utc(self) -> Self:
         pages = [page for edit in self.edits for page in (edit.before, edit.after) if page]
-        times = [time for page in pages for time in (page.created, page.updated, page.occurred_at) if time]
+        times = [
+            time
+            for page in pages
+            for time in (page.created, page.updated, page.occurred_at, page.valid_until)
+            if time
+        ]
         if any(time.utcoffset() != timedelta(0) for time in times):
             raise ValueError("a time is not in UTC")
         return self

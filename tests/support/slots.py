@@ -51,7 +51,7 @@ _PAGE = {
 }
 SAMPLES = {
     **dict.fromkeys(("id", "target", "other", "focus"), "<memory>"),
-    **dict.fromkeys(("after", "before", "as_of", "occurred_at", "since"), "2026-01-01"),
+    **dict.fromkeys(("after", "before", "as_of", "occurred_at", "valid_until", "since"), "2026-01-01"),
     **dict.fromkeys(("scope", "scopes"), "projects/heron"),
     **dict.fromkeys(("guide", "name", "category", "tag"), "<word>"),
     "supersedes": ["<memory>"],

@@ -242,3 +242,10 @@ def test_a_client_can_neither_import_nor_export(run, services, principal):
         run({"content": "x"}, person=principal())
     with pytest.raises(Denied):
         services.exporter.bundle(principal())
+
+
+def test_valid_until_includes_its_day_and_survives_an_export(services, owner, run, other, tmp_path):
+    run({"content": "In Porto.", "valid_until": "11 October 2026"})
+    load(other, exported(services), tmp_path)
+    [memory] = stored(other, other.clients.person())
+    assert (f"{memory.valid_until:%F %R}", memory.metadata) == ("2026-10-11 23:59", {})

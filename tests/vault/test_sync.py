@@ -311,3 +311,16 @@ def test_an_old_version_that_is_current_again_gets_its_name_and_folder_back(vaul
         vault.services.writer.revert(tx, vault.owner, moved)
     vault.sync()
     assert vault.paths()[1:] == [PORT] and port.id in vault.read(PORT) and "scope" not in vault.read(PORT)
+
+
+def test_valid_until_is_set_shown_and_removed_through_the_file(vault, port):
+    vault.edit(PORT, "type: fact", "type: fact\nvalid_until: 2026-11-01")
+    vault.sync()
+    assert f"{current(vault).valid_until:%F %R}" == "2026-11-01 23:59"
+    assert vault.is_settled()
+
+    vault.update(current(vault), valid_until=current(vault).valid_until.replace(day=2))
+    vault.sync()
+    vault.edit(PORT, "valid_until: 2026-11-02T23:59:59Z\n", "")
+    vault.sync()
+    assert (current(vault).valid_until, current(vault).metadata) == (None, {})

@@ -8,8 +8,9 @@ from typing import Protocol
 
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
+from gateway.domain.expiry import marked
 from gateway.domain.principal import Brief, Principal
-from gateway.domain.records import GLOBAL, Memory, MemoryType
+from gateway.domain.records import GLOBAL, WORK, Memory, MemoryType
 from gateway.domain.scopes import ancestry, within
 from gateway.learning.briefings.layers import Layers
 from gateway.learning.guides import sql as guides_sql
@@ -22,8 +23,6 @@ from gateway.memories.sql.filters import Filter
 from gateway.memories.usage import Usage
 from gateway.runtime.core import Core
 from gateway.safety.blocks import Block
-
-_WORK = (MemoryType.TODO, MemoryType.ISSUE)
 
 # What each reason to be in a briefing adds to a base of 1.
 _PINNED = 100.0
@@ -39,6 +38,7 @@ _BY_TYPE = {
     MemoryType.LESSON: 0.5,
 }
 _URGENCY = {"high": 1.0, "critical": 1.5, "major": 0.5, "low": -1.0}
+_OVERDUE = 1.0
 # Each further memory of one type gets less of that type's bonus, so fifty todos cannot fill a briefing.
 _CROWDING = 0.88
 
@@ -118,8 +118,10 @@ class Briefings:
             return self._ranked(principal, None, {})
         if principal.grant.brief is Brief.OFF:
             return []
+        now = self._core.clock()
         with self._core.db.read() as tx:
-            return memories.newest(tx, Filter(principal, pinned=True), limits.RESULTS)
+            pins = memories.newest(tx, Filter(principal, pinned=True, valid_at=now), limits.RESULTS)
+        return [marked(memory, now) for memory in pins]
 
     def _matches(self, principal: Principal, scope: str | None, task: str) -> dict[str, tuple[Memory, float]]:
         """What the task finds, each with its score as a share of the best."""
@@ -130,7 +132,9 @@ class Briefings:
         # Guides are few, and would be lost among the facts.
         hits += self._search.rank(task, replace(wanted, types=(MemoryType.GUIDE,)), Mode.KEYWORD, 5)
         best = max((hit.score for hit in hits), default=0) or 1
-        return {hit.memory.id: (hit.memory, hit.score / best) for hit in reversed(hits)}
+        return {
+            hit.memory.id: (hit.memory, hit.score / best) for hit in reversed(hits) if not hit.memory.expired
+        }
 
     def _ranked(
         self, principal: Principal, scope: str | None, matches: Mapping[str, tuple[Memory, float]]
@@ -161,9 +165,10 @@ class Briefings:
     def _candidates(self, principal: Principal, scope: str | None) -> list[Memory]:
         """The best few by each reason, from the scope and from what lies above it, but no other project."""
         above = [GLOBAL, *ancestry(scope)[:-1]] if scope else [GLOBAL]
+        now = self._core.clock()
         places: list[tuple[Filter, list[str]]] = [
-            (Filter(principal, (scope,) if scope else ()), []),
-            (Filter(principal), above),
+            (Filter(principal, (scope,) if scope else (), valid_at=now), []),
+            (Filter(principal, valid_at=now), above),
         ]
         with self._core.db.read() as tx:
             seqs = {
@@ -172,14 +177,14 @@ class Briefings:
                 for wanted, order in (
                     (replace(place, pinned=True), scans.NEWEST),
                     (replace(place, types=(MemoryType.PREFERENCE,)), scans.MOST_TRUSTED),
-                    (replace(place, types=_WORK, closed=False), scans.NEWEST),
+                    (replace(place, types=WORK, closed=False), scans.NEWEST),
                     (replace(place, types=(MemoryType.GUIDE,)), scans.MOST_USED),
                     (replace(place, closed=False), scans.NEWEST),
                     (replace(place, closed=False), scans.MOST_USED),
                 )
                 for seq in scans.first(tx, wanted, order, self._depth, exactly=exactly)
             }
-            return memories.by_seqs(tx, principal, sorted(seqs))
+            return [marked(memory, now) for memory in memories.by_seqs(tx, principal, sorted(seqs))]
 
     def _guides(self, ranked: Sequence[Memory]) -> list[Guide]:
         found = [memory for memory in ranked if memory.type is MemoryType.GUIDE]
@@ -194,7 +199,7 @@ class Briefings:
 
 def _urgency(memory: Memory) -> float:
     stated = memory.metadata.get("priority" if memory.type is MemoryType.TODO else "severity")
-    return _URGENCY.get(str(stated), 0) if memory.type in _WORK else 0
+    return _URGENCY.get(str(stated), 0) + _OVERDUE * memory.overdue if memory.type in WORK else 0
 
 
 def _by_score(pool: list[Memory], scores: Mapping[str, float]) -> list[Memory]:

@@ -10,8 +10,8 @@ from gateway.memories.sql.filters import Filter, visible, where
 _SUCCESSOR = "EXISTS (SELECT 1 FROM supersessions s WHERE s.old_id = m.id)"
 _TWINS = (
     "SELECT seq FROM (SELECT seq, count(*) OVER (PARTITION BY fingerprint, scope, type, title, metadata,"
-    " NULLIF(occurred_at, created)) AS alike FROM memories WHERE user_id = ? AND status = 'active' AND closed = 0)"
-    " AS counted WHERE alike > 1"
+    " NULLIF(occurred_at, created), valid_until) AS alike FROM memories"
+    " WHERE user_id = ? AND status = 'active' AND closed = 0) AS counted WHERE alike > 1"
 )
 
 

@@ -178,6 +178,7 @@ class Suggestions:
                     title=title,
                     metadata=first.metadata,
                     occurred_at=first.draft().occurred_at,
+                    valid_until=first.valid_until,
                 )
                 merged = self._memories.merge(principal, [one.id for one in subjects], edit).memory
                 return Response("Merged. The originals stay in its history.", (merged,))

@@ -6,7 +6,7 @@ from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Draft, MemoryType
 from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.mcp import advice, replies
-from gateway.mcp.arguments import Arguments, Fields, Time, Words
+from gateway.mcp.arguments import Arguments, Deadline, Fields, Time, Words
 from gateway.mcp.tool import Effect, tool
 from gateway.memories.editing import Edit, Memories
 from gateway.safety import blocks
@@ -20,6 +20,9 @@ class RememberArguments(Arguments):
     tags: Words | None = None
     metadata: Fields | None = Field(None, description="Flat. A todo or issue has status: open|closed")
     occurred_at: Time | None = Field(None, description="ISO date when it happened")
+    valid_until: Deadline | None = Field(
+        None, description="Last day a temporary fact holds, or a todo's due date"
+    )
     supersedes: Words = Field((), description="Ids that this replaces or merges")
 
 
@@ -45,6 +48,7 @@ class UpdateArguments(Arguments):
     scope: str | None = None
     tags: Words | None = Field(None, description="The whole new list")
     metadata: Fields | None = Field(None, description="Keys to set; null removes one")
+    valid_until: Deadline | None = Field(None, description="ISO date, or never")
 
 
 @tool(ToolSet.MEMORY, Effect.PROPOSE, UpdateArguments, uses=lambda s: (s.memories, s.suggestions))

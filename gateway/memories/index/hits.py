@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gateway.db.database import Transaction, batches, marks, moment
-from gateway.domain.records import Memory, MemoryType, Status
+from gateway.domain.expiry import marked
+from gateway.domain.records import WORK, Memory, MemoryType, Status
 from gateway.memories import fading
 from gateway.memories.index.keywords import PLACES
 from gateway.memories.lookup import history
@@ -20,6 +21,7 @@ from gateway.search.ranking import Ranking
 _BAND = 30
 """Weights reorder this many candidates at a time, so that most searches weigh only the first band."""
 _LOADED_AT_ONCE = 12
+_EXPIRED_WEIGHT = 0.5
 _HOUR = 3600 * 10**6
 
 
@@ -45,6 +47,7 @@ class Hits:
 
     def __init__(self, tx: Transaction, wanted: Filter, now: datetime) -> None:
         self._tx, self._wanted, self._now = tx, wanted, now
+        self._then = wanted.as_of or now
         self._given: set[int] = set()
 
     def of(self, ranking: Ranking, *, newer_first: bool = False) -> Iterator[Hit]:
@@ -74,7 +77,10 @@ class Hits:
                 done.update(version.id for version in versions)
                 if follow is Follow.LATEST:
                     versions = [last for last in versions[-1:] if last.status is not Status.SUPERSEDED]
-                yield from (hit if one.id == hit.memory.id else Hit(one, hit.score) for one in versions)
+                yield from (
+                    hit if one.id == hit.memory.id else Hit(marked(one, self._then), hit.score)
+                    for one in versions
+                )
 
     def _newer_rival(
         self, memory: Memory, leading: Mapping[int, tuple[int, float]], ranking: Ranking
@@ -92,18 +98,21 @@ class Hits:
             matches = {match.seq: match for match in batch}
             for memory in memories.by_seqs(self._tx, self._wanted.principal, list(matches)):
                 score, _, start, stop = matches[memory.seq]
-                yield Hit(memory, score, match_offset(memory.content, start, stop, ranking.weights))
+                offset = match_offset(memory.content, start, stop, ranking.weights)
+                yield Hit(marked(memory, self._then), score, offset)
 
     def _weighed(self, scores: Mapping[int, float]) -> Iterator[_Match]:
         now = int(self._now.timestamp() * 10**6)
         rows = self._tx.rows(
             "SELECT t.id, t.start, t.stop, m.type, m.confidence, m.pinned, m.uses, m.updated,"
-            " COALESCE(m.last_used, 0) FROM memory_terms t JOIN memories m ON m.seq = t.seq"
+            " COALESCE(m.last_used, 0), m.valid_until < ? FROM memory_terms t JOIN memories m ON m.seq = t.seq"
             f" WHERE t.id IN ({marks(scores)})",
-            list(scores),
+            [self._then, *scores],
         )
-        for id, start, stop, type, confidence, pinned, uses, updated, used in rows:
+        for id, start, stop, type, confidence, pinned, uses, updated, used, past in rows:
             weight = _weight(type, confidence, pinned, uses, (now - max(updated, used)) // _HOUR)
+            if past and type not in WORK:
+                weight *= _EXPIRED_WEIGHT
             yield _Match(scores[id] * weight, id // PLACES, start, stop)
 
 

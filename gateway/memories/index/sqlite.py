@@ -223,12 +223,12 @@ class _Corpus:
         with self._lock:
             known = self._copy.holders(term)
         if known is not None:
-            return known[: known.searchsorted(len(self._ids))]
+            return known[: int(known.searchsorted(len(self._ids)))]
         sql = "SELECT group_concat(rowid) FROM memory_words WHERE memory_words MATCH ?"
         ids = _numbers(self._tx.value(sql, [f'"{term}"']))
         # While `reindex` runs, the store can hold passages that this copy has never read.
-        places: Integers = np.minimum(self._ids.searchsorted(ids), len(self._ids) - 1)
-        places = places[self._ids[places] == ids]
+        near = np.minimum(self._ids.searchsorted(ids), len(self._ids) - 1)
+        places: Integers = near[self._ids[near] == ids]
         with self._lock:
             # If another search has extended the copy meanwhile, this list lacks its newest passages.
             if len(self._copy.ids) == len(self._ids):

@@ -9,7 +9,7 @@ from gateway.accounts import policy
 from gateway.db.clauses import Clause, all_of, in_scopes
 from gateway.db.database import marks
 from gateway.domain.principal import Principal
-from gateway.domain.records import MemoryType, Metadata, Scalar, Status
+from gateway.domain.records import WORK, MemoryType, Metadata, Scalar, Status
 from gateway.domain.tags import fold_tag
 
 ANY_STATUS = tuple(Status)
@@ -32,6 +32,8 @@ class Filter:
     before: datetime | None = None
     as_of: datetime | None = None
     """Stored by then and not yet superseded. Give it statuses that include superseded."""
+    valid_at: datetime | None = None
+    """Not expired by then."""
     pinned: bool | None = None
     closed: bool | None = None
     source_id: str | None = None
@@ -65,6 +67,9 @@ def _columns(wanted: Filter, m: str) -> list[Clause]:
         clauses.append(in_scopes(wanted.scopes, m))
     if wanted.types:
         clauses.append((f"{m}.type IN ({marks(wanted.types)})", [*wanted.types]))
+    if wanted.valid_at:
+        lasting = f"{m}.valid_until IS NULL OR {m}.valid_until >= ? OR {m}.type IN ({marks(WORK)})"
+        clauses.append((f"({lasting})", [wanted.valid_at, *WORK]))
     if wanted.pinned is not None:  # Written out, so that the partial index applies.
         clauses.append((f"{m}.pinned = {int(wanted.pinned)}", []))
     comparisons = {

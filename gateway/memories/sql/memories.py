@@ -19,7 +19,7 @@ from gateway.safety.drafts import CleanDraft
 _COLUMNS = (
     "m.id, m.seq, m.user_id, m.scope, m.type, m.status, m.title, m.content, m.tags, m.metadata, m.source_id,"
     " COALESCE(m.origin, (SELECT name FROM clients WHERE id = m.source_id)), m.created, m.updated,"
-    " m.occurred_at, m.approved, m.pinned, m.confidence, m.uses, m.last_used"
+    " m.occurred_at, m.approved, m.pinned, m.confidence, m.uses, m.last_used, m.valid_until"
 )
 
 
@@ -47,6 +47,7 @@ def insert(tx: Transaction, draft: CleanDraft, state: RowState) -> int:
     row = vars(state) | {
         "updated": state.updated or state.created,
         "occurred_at": draft.occurred_at or state.created,
+        "valid_until": draft.valid_until,
         "scope": draft.scope,
         "type": draft.type,
         "closed": is_closed(draft.type, draft.metadata),
@@ -164,7 +165,7 @@ def _with_neighbours(tx: Transaction, principal: Principal, memories: list[Memor
 
 def _memory(row: Row) -> Memory:
     id, seq, user_id, scope, type, status, title, content, tags, metadata, source_id, source = row[:12]
-    created, updated, occurred_at, approved, pinned, confidence, uses, last_used = row[12:]
+    created, updated, occurred_at, approved, pinned, confidence, uses, last_used, valid_until = row[12:]
     return Memory(
         id=id,
         seq=seq,
@@ -181,6 +182,7 @@ def _memory(row: Row) -> Memory:
         created=moment(created),
         updated=moment(updated),
         occurred_at=moment(occurred_at),
+        valid_until=moment(valid_until),
         approved=bool(approved),
         pinned=bool(pinned),
         confidence=confidence,

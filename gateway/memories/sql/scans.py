@@ -37,7 +37,7 @@ def sketches(
     rows = tx.rows(
         "SELECT m.id, m.scope, m.type, COALESCE(m.origin, c.name), m.title,"
         f" substr(m.content, 1, {characters + 1}), m.metadata, NULLIF(m.occurred_at, m.created), m.closed,"
-        " m.pinned, m.confidence, m.uses, m.created, m.updated, m.last_used"
+        " m.pinned, m.confidence, m.uses, m.created, m.updated, m.last_used, m.valid_until"
         f" FROM memories m JOIN clients c ON c.id = m.source_id WHERE m.seq IN ({chosen})"
         f" ORDER BY {order}, m.seq DESC",
         [*params, limit],
@@ -85,7 +85,7 @@ def severed(tx: Transaction, ids: Sequence[str]) -> set[tuple[frozenset[str], st
 
 def _sketch(row: Row, characters: int) -> Sketch:
     id, scope, type, source, title, text, metadata, occurred_at = row[:8]
-    closed, pinned, confidence, uses, created, updated, last_used = row[8:]
+    closed, pinned, confidence, uses, created, updated, last_used, valid_until = row[8:]
     return Sketch(
         id=id,
         scope=scope,
@@ -94,7 +94,7 @@ def _sketch(row: Row, characters: int) -> Sketch:
         title=title,
         opening=text[:characters],
         whole=len(text) <= characters,
-        details=f"{metadata}{occurred_at}",
+        details=f"{metadata}{occurred_at} {valid_until}",
         closed=bool(closed),
         pinned=bool(pinned),
         confidence=confidence,

@@ -25,7 +25,7 @@ LINK_KEYS = (*VERSION_KEYS, *(type for type in LinkType if type != LinkType.SUPE
 KEYS = (
     *("id", "type", "status", "tags", "source", "created", "updated"),
     *LINK_KEYS,
-    *("title", "scope", "occurred_at", "pinned", "metadata"),
+    *("title", "scope", "occurred_at", "valid_until", "pinned", "metadata"),
 )
 """In the order in which they are written."""
 LIVE = (Status.ACTIVE, Status.PENDING)
@@ -48,6 +48,7 @@ class Page:
     created: datetime | None = None
     updated: datetime | None = None
     occurred_at: datetime | None = None
+    valid_until: datetime | None = None
     pinned: bool = False
     links: tuple[tuple[str, str], ...] = ()
     """From a store: each link's key, and the id at its other end."""
@@ -69,6 +70,7 @@ class Page:
             tags=self.tags,
             metadata=self.metadata,
             occurred_at=self.occurred_at,
+            valid_until=self.valid_until,
         )
 
 
@@ -156,7 +158,10 @@ def _page(
     if words["status"] and not stated:
         has_state = type in (MemoryType.TODO, MemoryType.ISSUE)
         foreign["status" if has_state else "original_status"] = words["status"]
-    times = {key: _time(document, fields, key, foreign) for key in ("created", "updated", "occurred_at")}
+    times = {
+        key: _time(document, fields, key, foreign)
+        for key in ("created", "updated", "occurred_at", "valid_until")
+    }
     untitled = id and fields.has("title")
     return Page(
         content=body_of(document.body),
@@ -170,6 +175,7 @@ def _page(
         created=times["created"],
         updated=times["updated"],
         occurred_at=times["occurred_at"],
+        valid_until=times["valid_until"],
         pinned=fields.flag("pinned"),
         metadata=as_texts(original | fitted(type, {**foreign, **_nested(fields), **fields.rest()})),
     )
@@ -182,7 +188,7 @@ def _time(document: Document, fields: Fields, key: str, foreign: dict[str, Scala
         if not (block := document.block(name)):
             continue
         try:
-            if time := Fields({name: block.value}).time(name):
+            if time := Fields({name: block.value}).time(name, last=key == "valid_until"):
                 return time
         except Ambiguous as error:
             raise Malformed(str(error), block.line) from None

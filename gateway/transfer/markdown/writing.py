@@ -70,6 +70,7 @@ def _front(page: Page, path: str) -> dict[str, Value]:
         "title": None if page.title == stem else page.title or "",
         "scope": None if names.names_scope(folder, page.scope) else page.scope,
         "occurred_at": _time(page.occurred_at),
+        "valid_until": _time(page.valid_until),
         "pinned": "true" if page.pinned else None,
         "metadata": nested or None,
     }

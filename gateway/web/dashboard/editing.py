@@ -8,6 +8,8 @@ from starlette.responses import Response
 
 from gateway.domain.errors import GatewayError, Invalid, Stale
 from gateway.domain.records import GLOBAL, Draft, LinkType, Memory, MemoryType, Scalar, Status
+from gateway.domain.times import parse_time
+from gateway.domain.zones import current_zone, local
 from gateway.memories.curation import Curation
 from gateway.memories.editing import Edit, Memories, Written
 from gateway.memories.links import Links
@@ -28,12 +30,22 @@ class MemoryForm:
     metadata: str = ""
     tags_shown: str = ""
     """Tags change in place, so they are saved only if the person touched them."""
+    valid_until: str = ""
 
     @classmethod
     def of(cls, memory: Memory) -> Self:
         tags = ", ".join(memory.tags)
         metadata = json.dumps(memory.metadata, indent=2, ensure_ascii=False) if memory.metadata else ""
-        return cls(memory.content, memory.title or "", memory.type, memory.scope, tags, metadata, tags)
+        return cls(
+            memory.content,
+            memory.title or "",
+            memory.type,
+            memory.scope,
+            tags,
+            metadata,
+            tags,
+            _last_day(memory),
+        )
 
     @classmethod
     def sent(cls, view: View) -> Self:
@@ -47,6 +59,7 @@ class MemoryForm:
             scope=self.scope.strip() or GLOBAL,
             tags=tuple(self.tags.split(",")),
             metadata=_metadata(self.metadata),
+            valid_until=parse_time(self.valid_until, current_zone(), end=True) if self.valid_until else None,
         )
 
     def edit(self, old: Memory) -> Edit:
@@ -58,6 +71,8 @@ class MemoryForm:
             scope=draft.scope,
             tags=None if self.tags == self.tags_shown else draft.tags,
             metadata={**dict.fromkeys(old.metadata), **draft.metadata},
+            # The form shows only the day, so a time of day is kept unless the day was changed.
+            valid_until=None if self.valid_until == _last_day(old) else draft.valid_until or "",
         )
 
 
@@ -149,6 +164,10 @@ def _rebased(form: MemoryForm, old: Memory, current: Memory) -> MemoryForm:
     was, now = vars(MemoryForm.of(old)), vars(MemoryForm.of(current))
     untouched = [name for name, typed in vars(form).items() if typed.replace("\r\n", "\n") == was[name]]
     return replace(form, **{name: now[name] for name in untouched})
+
+
+def _last_day(memory: Memory) -> str:
+    return str(local(memory.valid_until).date()) if memory.valid_until else ""
 
 
 def _metadata(text: str) -> dict[str, Scalar]:

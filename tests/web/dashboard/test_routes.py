@@ -163,3 +163,10 @@ def test_a_replica_in_trouble_is_shown_to_all_and_its_address_to_the_owner(
     page = http.get("/").text
     assert "5 minutes" in page
     assert ("private-bucket" in page) == (name == "owner")
+
+
+def test_the_form_sets_and_removes_valid_until(services, owner, post, memory):
+    for day in ("2026-10-01", ""):
+        page = post(f"/memories/{memory.id}/edit", content="In Porto.", type="fact", valid_until=day)
+        [memory] = services.reader.get(owner, memory.id)
+        assert memory.expired == ("expired" in page.text) == ("1 Oct 2026" in page.text) == bool(day)
