@@ -1,29 +1,40 @@
-"""Reads the period that an English query names, such as "in May 2026" or "last week"."""
+"""Reads the period that a query names, such as "in May 2026", "letzte Woche" or "先週".
+
+Each language's `[dates]` table lists its months, weekdays, numbers from one to ten and units, and gives one
+or more patterns for each form in `_FORMS`. In a pattern, `{month}` and the like stand for those words.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
 
 from dateutil.relativedelta import relativedelta
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_COUNTS = ("a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+from gateway.search import languages
+from gateway.search.folding import fold
+from gateway.search.languages import Language
+
 _LENGTHS = {
     "day": relativedelta(days=1),
     "week": relativedelta(weeks=1),
     "month": relativedelta(months=1),
     "year": relativedelta(years=1),
 }
-
-_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\b\.?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_UNITS = list(_LENGTHS)
+_LISTS = {"month": "months", "weekday": "weekdays", "count": "numbers", "unit": "units"}
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-_UNIT = rf"(?P<unit>{'|'.join(_LENGTHS)})"
-_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
-_HINT = re.compile(rf"\d|day|night|this |week|month|year|\b(?:{'|'.join(name[:3] for name in _MONTHS)})")
-"""Every form holds one of these, and most queries none."""
+_NUMERIC = (
+    rf"(?<![\da-z]){_YEAR}[-/](?P<month>\d\d)(?:[-/](?P<day>\d\d))?(?![\da-z])",
+    rf"(?<![\da-z])(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}(?![\da-z])",
+)
+_ALSO_WORDS = ("may", "march", "mar", "jan", "Jan")
+"""As written, these are as often a verb or a name as a month."""
+_AFTER_A_DATE = re.compile(
+    r"\s*(?:$|[^\w\s']|(?:about|and|at|but|did|for|i|in|last|of|on|or|that|this|to|we|what|when|with)\b)",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -32,79 +43,117 @@ class Period:
     stop: datetime
 
 
-Parts = dict[str, str]
+Parts = dict[str, int]
+"""What a pattern matched. Words are numbered from 1 by their place in the language's list."""
 
 
 def named_period(text: str, now: datetime) -> Period | None:
-    """The most exact one, in UTC. A date with no year is the latest such date that has begun."""
-    text = text.lower()
-    if not _HINT.search(text):
-        return None
+    """The most exact one, in the zone of `now`. A date with no year is the latest such date that has begun."""
     today = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    for pattern, read in _FORMS:
-        if found := re.search(rf"\b{pattern}\b", text):
-            try:
-                return read({name: part for name, part in found.groupdict().items() if part}, today)
-            except ValueError:  # 31 February
-                continue
+    for read, parts in _readings(" ".join(fold(text).split())):
+        try:
+            return read(parts, today)
+        except (ValueError, OverflowError):  # 31 February
+            continue
     return None
 
 
+def _readings(text: str) -> Iterator[tuple["Reader", Parts]]:
+    for numeric in _NUMERIC:
+        if found := re.search(numeric, text):
+            yield _calendar, {name: int(part) for name, part in found.groupdict().items() if part}
+    possible, stop_words = languages.written_in(text.lower()), languages.guess(text).stop_words
+    if languages.every()["zh"] in possible:  # Japanese may be all in Chinese characters.
+        possible.append(languages.every()["ja"])
+    for form, read in _FORMS.items():
+        for language in possible:
+            for pattern in _patterns(language, form):
+                for found in pattern.finditer(text):
+                    if not _means_something_else(found, stop_words):
+                        parts = found.groupdict().items()
+                        yield read, {name: _number(language, name, part) for name, part in parts if part}
+
+
+def _means_something_else(found: re.Match[str], stop_words: frozenset[str]) -> bool:
+    """Tell "this may fail", "ask Jan 3 times" and the German "hier" from dates."""
+    text, parts = found.string, found.groupdict()
+    if found[0].lower() in stop_words:
+        return True
+    if parts.get("month") not in _ALSO_WORDS or parts.get("year") or re.search(r"\d[a-z]", found[0]):
+        return False
+    introduced = parts.get("day") and text[: found.start()].lower().endswith((" on ", " the "))
+    return not (introduced or _AFTER_A_DATE.match(text, found.end()))
+
+
+@cache
+def _patterns(language: Language, form: str) -> list[re.Pattern[str]]:
+    given = language.dates.get(form, [])
+    if not given:
+        return []
+    slots = {name: "|".join(_words(language, name)) for name in _LISTS}
+    slots |= {"count": r"\d{1,3}|" + slots["count"], "day": r"\d\d?"}
+    groups = {name: f"(?P<{name}>{pattern})" for name, pattern in slots.items()} | {"year": _YEAR}
+    before, after = (r"(?<!\w)", r"(?!\w)") if language.dates.get("spaced", True) else (r"(?<!\d)", "")
+    return [
+        re.compile(f"{before}(?:{fold(template).format_map(groups)}){after}", re.IGNORECASE)
+        for template in ([given] if isinstance(given, str) else given)
+    ]
+
+
+def _words(language: Language, name: str) -> list[str]:
+    return fold(language.dates[_LISTS[name]]).split()
+
+
+def _number(language: Language, name: str, part: str) -> int:
+    if part.isdecimal():
+        return int(part)
+    return next(at for at, word in enumerate(_words(language, name), 1) if re.fullmatch(word, part, re.I))
+
+
 def _calendar(parts: Parts, today: datetime) -> Period:
-    month = parts.get("month", "1")
-    number = int(month) if month.isdigit() else [name[:3] for name in _MONTHS].index(month[:3]) + 1
-    start = datetime(
-        int(parts.get("year", today.year)), number, int(parts.get("day", 1)), tzinfo=today.tzinfo
-    )
+    start = today.replace(parts.get("year", today.year), parts.get("month", 1), parts.get("day", 1))
     if "year" not in parts and start > today:
         start -= _LENGTHS["year"]
     return Period(start, start + _LENGTHS[next(unit for unit in _LENGTHS if unit in parts)])
 
 
-def _ago(parts: Parts, today: datetime) -> Period:
-    """A whole day, week, month or year: this one, the last, or one further back."""
-    unit = parts.get("unit", "day")
+def _ago(back: int, parts: Parts, today: datetime) -> Period:
+    """A whole day, week, month or year, `back` from this one unless the text gives a count."""
+    unit = _UNITS[parts.get("unit", 1) - 1]
     current = {
         "day": today,
         "week": today - relativedelta(days=today.weekday()),
         "month": today.replace(day=1),
         "year": today.replace(month=1, day=1),
     }[unit]
-    start = current - _LENGTHS[unit] * (0 if "this" in parts else _count(parts))
+    start = current - _LENGTHS[unit] * parts.get("count", back)
     return Period(start, start + _LENGTHS[unit])
 
 
 def _recent(parts: Parts, today: datetime) -> Period:
-    return Period(today - _LENGTHS[parts["unit"]] * _count(parts), today + _LENGTHS["day"])
+    length = _LENGTHS[_UNITS[parts["unit"] - 1]] * parts.get("count", 1)
+    return Period(today - length, today + _LENGTHS["day"])
 
 
 def _weekday(parts: Parts, today: datetime) -> Period:
-    back = (today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7 or 7
-    start = today - relativedelta(days=back)
+    start = today - relativedelta(days=(today.isoweekday() - parts["weekday"]) % 7 or 7)
     return Period(start, start + _LENGTHS["day"])
 
 
-def _count(parts: Parts) -> int:
-    count = parts.get("count", "1")
-    return int(count) if count.isdigit() else max(_COUNTS.index(count), 1)
+Reader = Callable[[Parts, datetime], Period]
 
-
-_FORMS: list[tuple[str, Callable[[Parts, datetime], Period]]] = [
-    (rf"{_YEAR}[-/](?P<month>\d\d)(?:[-/](?P<day>\d\d))?", _calendar),
-    (rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}", _calendar),
-    (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
-    (rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _calendar),
-    (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar),
-    (r"(?:yesterday|last night)", _ago),
-    (r"(?P<this>today|tonight|this (?:morning|afternoon|evening))", _ago),
-    (rf"{_COUNT} {_UNIT}s? ago", _ago),
-    (
-        rf"(?:past|the last|last(?= {_COUNT.replace('?P<count>', '?:')} )) (?:{_COUNT} )?{_UNIT}s?(?! of)",
-        _recent,
-    ),
-    (rf"(?:(?P<this>this)|last) {_UNIT}(?! of)", _ago),
-    (rf"(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
-    # Alone, "may" and "march" are as often verbs, and "2048" is as often a size.
-    (rf"(?:in|during|of|last|this|early|mid|late|the)[ -]{_MONTH}", _calendar),
-    (rf"(?:in|during|of|summer|winter|spring|autumn|fall) {_YEAR}", _calendar),
-]
+_FORMS: dict[str, Reader] = {
+    "date": _calendar,
+    "month_of_year": _calendar,
+    "before_yesterday": partial(_ago, 2),
+    "yesterday": partial(_ago, 1),
+    "today": partial(_ago, 0),
+    "ago": partial(_ago, 1),
+    "past": _recent,
+    "weekday": _weekday,
+    "last": partial(_ago, 1),
+    "this": partial(_ago, 0),
+    # These need a word such as "in" before them: alone, "2048" is as often a size.
+    "month": _calendar,
+    "year": _calendar,
+}

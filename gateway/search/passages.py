@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from gateway.search.terms import index_terms
 
+VERSION = 1
+"""Raise it when `split` changes what it gives. Stores then index their text again."""
+
 _WHOLE = 600
 _PASSAGE = 400
 """As long as a preview, which can then show all of the part that matched."""
