@@ -132,6 +132,7 @@ class Writer:
         if tuple(tags) != memory.tags:
             now = self._clock()
             memories.set_tags(tx, memory.id, tags, now)
+            keywords.refresh(tx, memory.seq)
             changes.record(tx, principal, now, Action.RETAG, memory.id, before=memory.tags, after=tags)
             if not principal.person:
                 self.pin(tx, principal, memory, False)

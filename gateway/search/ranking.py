@@ -11,6 +11,7 @@ import numpy as np
 from gateway.models.embedder import Embedder, unit
 from gateway.search.corpus import Corpus, Floats, Integers, Matches, Span, top
 from gateway.search.dates import Period
+from gateway.search.matching import match
 from gateway.search.terms import is_literal, is_prose, names, opening_term, query_terms
 
 _POOLS = (50, 200, 1000, 4000)
@@ -119,10 +120,9 @@ class _Words:
     """The keyword side of a query: BM25 in which a term counts once for each passage."""
 
     def __init__(self, corpus: Corpus, text: str, period: Period | None) -> None:
-        terms = query_terms(text)[:_TERMS]
-        openings = [opening_term(name) for name in names(text)[:_NAMES]]
-        found = corpus.matches(terms + openings)
-        rarities = _rarities(corpus, found.holders[: len(terms)])
+        matched = match(corpus, text, extra=[opening_term(name) for name in names(text)[:_NAMES]])
+        terms, found = matched.terms, matched.found
+        rarities = _rarities(corpus, found.holders[: len(terms)]) * matched.weights
         self.weights = dict(zip(terms, rarities.tolist(), strict=True))
 
         sums = _sums(found, rarities)

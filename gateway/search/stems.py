@@ -21,7 +21,7 @@ def stems(language: Language, word: str, *, name: bool) -> list[str]:
     just its case ending.
     """
     found = [_plain(_snowball(language.stemmer, word))] if language.stemmer else []
-    if name and language.name_endings:
+    if name and language.stemmer:
         found += [_plain(word), _without_case_ending(language, _plain(word))]
     return [stem for stem in dict.fromkeys(found) if stem]
 

@@ -71,7 +71,7 @@ def query_words(text: str) -> list[QueryWord]:
         lower = fold(word).casefold()[:_LONGEST]
         if (term := _stem(lower)) not in terms:
             continue
-        if not any(letter.isdigit() for letter in lower):
+        if re.fullmatch(WORD, lower) and not any(letter.isdigit() for letter in lower):
             typed[term] = lower.translate(PLAIN)
         tried = [*guess.likely]
         # A few bare keywords show no language, and a name keeps its own in an English question.

@@ -105,7 +105,7 @@ class Indexer:
 
     def _newest(self) -> int:
         with self._db.read() as tx:
-            return keywords.state(tx)[1]
+            return keywords.state(tx).newest_passage
 
     def _embed_all(self, embedder: Embedder, progress: Progress) -> None:
         """If a server has taken on the backlog, watch it instead of doing the same work twice."""

@@ -48,10 +48,17 @@ class _Corpus:
             f"SELECT t.id, t.length, m.occurred_at{held} FROM memory_words w"
             " JOIN memory_terms t ON t.id = w.id JOIN memories m ON m.seq = t.seq"
             f" WHERE w.words @@ CAST(? AS tsquery) AND {condition} ORDER BY t.id",
-            [*quoted, f"'@{self._wanted.principal.user_id}' & ({' | '.join(quoted)})", *params],
+            [*quoted, self._among_own(" | ".join(quoted)), *params],
         )
         ids, lengths, occurred, *flags = np.array(rows, np.int64).reshape(-1, 3 + len(terms)).T
         return Matches(ids, lengths, occurred, [np.flatnonzero(column) for column in flags])
+
+    def terms_starting(self, opening: str) -> list[str]:
+        return self._tx.column(
+            "SELECT DISTINCT term FROM memory_words w, unnest(tsvector_to_array(w.words)) AS term"
+            " WHERE w.words @@ CAST(? AS tsquery) AND starts_with(term, ?)",
+            [self._among_own(f"'{opening}':*"), opening],
+        )
 
     def nearest(self, vector: Floats, count: int, during: Span | None = None) -> Integers:
         condition, params = where(self._wanted)
@@ -82,3 +89,7 @@ class _Corpus:
         )
         halves = np.frombuffer(b"".join(row[0] or bytes(2 * dimensions) for row in rows), ">f2")
         return halves.reshape(-1, dimensions).astype(np.float32), np.array([row[1] for row in rows], np.int64)
+
+    def _among_own(self, query: str) -> str:
+        """Narrow a text query to the user's passages, which the index does by itself."""
+        return f"'@{self._wanted.principal.user_id}' & ({query})"

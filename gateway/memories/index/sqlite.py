@@ -4,6 +4,7 @@ The arrays are a copy that any process can make, and each search first brings th
 and vectors are only appended, and the change log says which memories a filter must look at again.
 """
 
+import sys
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
@@ -50,10 +51,11 @@ class SqliteIndex:
             with self._lock:
                 # The transaction starts inside the lock, so that it is never older than the copy.
                 tx = stack.enter_context(self._db.read())
-                generation, newest, change = keywords.state(tx)
+                generation, newest, change, revision = keywords.state(tx)
                 if generation != self._copy.generation:
                     self._copy = _Copy(generation)
                 copy = self._copy
+                copy.revise(revision)
                 copy.read_passages(tx, newest)
                 vectors = copy.vectors(tx, model) if model else None
                 corpus = _Corpus(tx, copy, self._lock, copy.allowed(tx, wanted, change), vectors)
@@ -71,11 +73,18 @@ class _Copy:
 
     def __init__(self, generation: int) -> None:
         self.generation = generation
+        self.revision = 0
         self.ids = self.lengths = self.occurred = np.empty(0, np.int64)
         self._columns = np.empty((3, 0), np.int64)
         self._selections: OrderedDict[tuple[object, ...], _Selection] = OrderedDict()
         self._holders: OrderedDict[str, Integers] = OrderedDict()
         self._vectors: dict[str, Vectors] = {}
+
+    def revise(self, revision: int) -> None:
+        """Forget which passages hold each term, if existing passages have been given other terms."""
+        if revision != self.revision:
+            self.revision = revision
+            self._holders.clear()
 
     def read_passages(self, tx: Transaction, newest: int) -> None:
         known = len(self.ids)
@@ -197,11 +206,16 @@ class _Corpus:
     ) -> None:
         self._tx, self._copy, self._lock, self._allowed, self._vectors = tx, copy, lock, allowed, vectors
         self._ids, self._lengths, self._occurred = copy.ids, copy.lengths, copy.occurred
+        self._revision = copy.revision
         self.size = int(np.count_nonzero(allowed))
 
     def matches(self, terms: Sequence[str]) -> Matches:
         holders = [self._holders(term) for term in terms]
         return Matches(self._ids, self._lengths, self._occurred, [at[self._allowed[at]] for at in holders])
+
+    def terms_starting(self, opening: str) -> list[str]:
+        sql = "SELECT term FROM memory_words_vocabulary WHERE term >= ? AND term < ?"
+        return self._tx.column(sql, [opening, opening + chr(sys.maxunicode)])
 
     def nearest(self, vector: Floats, count: int, during: Span | None = None) -> Integers:
         if not self._vectors:
@@ -230,8 +244,8 @@ class _Corpus:
         near = np.minimum(self._ids.searchsorted(ids), len(self._ids) - 1)
         places: Integers = near[self._ids[near] == ids]
         with self._lock:
-            # If another search has extended the copy meanwhile, this list lacks its newest passages.
-            if len(self._copy.ids) == len(self._ids):
+            # If another search has brought the copy up to date meanwhile, this list is too old for it.
+            if (len(self._copy.ids), self._copy.revision) == (len(self._ids), self._revision):
                 self._copy.keep_holders(term, places)
         return places
 
