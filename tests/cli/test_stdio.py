@@ -155,3 +155,19 @@ def test_the_bridge_outlasts_an_outage(tmp_path, gateway):
         assert "mgw_" not in down
         gateway.start()
         assert ask(child, "recall").ids == [stored.id]
+
+
+@pytest.mark.parametrize("era", ["auto", "legacy"])
+def test_the_model_is_told_the_open_projects_scope_and_a_write_stays_global(tmp_path, era):
+    (git := tmp_path / "checkout/.git").mkdir(parents=True)
+    (git / "config").write_text('[remote "origin"]\n\turl = git@example.com:acme/heron.git\n')
+
+    async def converse():
+        async with Client(process(tmp_path / "home", cwd=git.parent), mode=era) as client:
+            stored = await client.call_tool("remember", {"content": "This repo uses pnpm, never npm."})
+            briefing = await client.call_tool("get_context", {})
+            return client.instructions, stored.content[0].text, briefing.content[0].text
+
+    instructions, stored, briefing = anyio.run(converse)
+    assert 'scope="global"' in stored
+    assert all('scope="projects/heron"' in text for text in (instructions, stored, briefing))

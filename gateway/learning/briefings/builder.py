@@ -7,11 +7,12 @@ from functools import partial
 from typing import Protocol
 
 from gateway.domain import limits
+from gateway.domain.budget import count_tokens
 from gateway.domain.errors import Invalid
 from gateway.domain.expiry import marked
 from gateway.domain.principal import Brief, Principal
 from gateway.domain.records import GLOBAL, WORK, Memory, MemoryType
-from gateway.domain.scopes import ancestry, within
+from gateway.domain.scopes import ancestry, project_note, within
 from gateway.learning.briefings.layers import Layers
 from gateway.learning.guides import sql as guides_sql
 from gateway.learning.guides.records import Guide
@@ -22,7 +23,7 @@ from gateway.memories.sql import memories, scans
 from gateway.memories.sql.filters import Filter
 from gateway.memories.usage import Usage
 from gateway.runtime.core import Core
-from gateway.safety.blocks import Block
+from gateway.safety.blocks import Block, reply
 
 # What each reason to be in a briefing adds to a base of 1.
 _PINNED = 100.0
@@ -41,6 +42,8 @@ _URGENCY = {"high": 1.0, "critical": 1.5, "major": 0.5, "low": -1.0}
 _OVERDUE = 1.0
 # Each further memory of one type gets less of that type's bonus, so fifty todos cannot fill a briefing.
 _CROWDING = 0.88
+# A smaller budget is better spent on memories than on naming the open project.
+_ROOM_FOR_NOTE = 300
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,10 @@ class Briefings:
         ranked = self._ranked(principal, scope, matches)
         # A token is at least a character, so a larger budget could buy nothing more.
         budget = min(max_tokens or settings.briefing_tokens, limits.REPLY_CHARACTERS)
+        note = (
+            project_note(scope) if scope and scope == principal.project and budget >= _ROOM_FOR_NOTE else ""
+        )
+        budget -= count_tokens(f"{note}\n") if note else 0
         others = [memory for memory in ranked if memory.type is not MemoryType.GUIDE]
         manuals = self._guides(ranked)[: settings.briefing_guides]
         pack = partial(
@@ -104,7 +111,7 @@ class Briefings:
         # A map of the code gets what the memories leave, or half of the budget if that is more.
         if outline := self._code_search.map(principal, scope, task, max(layers.room, layers.whole // 2)):
             layers = pack(appendix=outline.text)
-        text = layers.text()
+        text = reply(note, layers.text()) if note else layers.text()
         # Being in every briefing is not use: it would keep the same few memories on top for ever.
         if not principal.person:
             used = layers.read & matches.keys()

@@ -70,6 +70,9 @@ def absorb(absorber: Absorber, suggestions: Suggestions, principal: Principal, a
         summary,
         replies.redacted(result.redacted),
         result.judge_failure and f"Only rules compared some facts. {result.judge_failure}",
+        advice.on_default_scope(principal, result.facts[0].memory)
+        if result.facts and not args.scope
+        else None,
         *(() if result.dry_run else advice.nudge(suggestions, principal)),
     )
 

@@ -8,7 +8,7 @@ from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.mcp import advice, replies
 from gateway.mcp.arguments import Arguments, Deadline, Fields, Time, Words
 from gateway.mcp.tool import Effect, tool
-from gateway.memories.editing import Edit, Memories
+from gateway.memories.editing import Edit, Memories, Written
 from gateway.safety import blocks
 
 
@@ -32,12 +32,16 @@ def remember(
 ) -> str:
     """Save one lasting fact, preference or decision, worded to make sense alone. All the user's
     assistants share it."""
+    written = store(memories, principal, args)
+    placing = None if args.scope or args.supersedes else advice.on_default_scope(principal, written.memory)
+    return replies.written(written, placing, *advice.nudge(suggestions, principal))
+
+
+def store(memories: Memories, principal: Principal, args: RememberArguments) -> Written:
     edit = Edit(**args.model_dump(exclude={"supersedes"}))
     if args.supersedes:
-        written = memories.merge(principal, args.supersedes, edit)
-    else:
-        written = memories.remember(principal, edit.applied_to(Draft(content="")))
-    return replies.written(written, *advice.nudge(suggestions, principal))
+        return memories.merge(principal, args.supersedes, edit)
+    return memories.remember(principal, edit.applied_to(Draft(content="")))
 
 
 class UpdateArguments(Arguments):

@@ -49,12 +49,15 @@ class RecallArguments(Arguments):
             raise ValueError(f"Choose among id, status, {', '.join(blocks.FIELDS)}")
         return fields
 
+    def as_query(self) -> Query:
+        conditions = {name: value for name, value in self if name not in ("query", "detail", "fields")}
+        return Query(text=self.query, **conditions)
+
 
 @tool(ToolSet.MEMORY, Effect.READ, RecallArguments, uses=lambda s: (s.reader,))
 def recall(reader: Reader, principal: Principal, args: RecallArguments) -> str:
     """Search the user's memory by meaning and keyword. With no query, list the newest."""
-    conditions = {name: value for name, value in args if name not in ("query", "detail", "fields")}
-    page = reader.recall(principal, Query(text=args.query, **conditions))
+    page = reader.recall(principal, args.as_query())
     if not page.found:
         return "No memories match."
     shown = blocks.fitting(_shown(one, args) for one in page.found)
