@@ -39,6 +39,7 @@ from gateway.memories.undo import Undo
 from gateway.memories.usage import Usage
 from gateway.memories.writer import Writer
 from gateway.monitoring.metrics import Metrics
+from gateway.replication.scheduled_backups import backup_jobs
 from gateway.runtime.core import Core
 from gateway.runtime.jobs import Job, running
 from gateway.settings import Settings
@@ -116,9 +117,10 @@ class Services:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Run the background work of a process that serves clients."""
-        # This one runs models, and must not hold up the others.
+        # These run models or upload the store, and must not hold up the others.
         code = Job("code", 1, self.enrichment.step)
-        with self.search.running(), running(self.core.db, self.jobs()), running(self.core.db, [code]):
+        db, backups = self.core.db, backup_jobs(self.core)
+        with self.search.running(), running(db, self.jobs()), running(db, [code]), running(db, backups):
             yield
 
 

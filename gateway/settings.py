@@ -50,6 +50,13 @@ def _items(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _recipients(value: object) -> object:
+    """Split at commas and line ends only, since an SSH key has spaces in it."""
+    if not isinstance(value, str):
+        return value
+    return [key for key in map(str.strip, value.replace(",", "\n").splitlines()) if key]
+
+
 def _lower(value: object) -> str:
     return str(value).lower()
 
@@ -133,7 +140,14 @@ class Settings(BaseModel):
     replica_verify_interval: Duration = timedelta(days=1)
     replica_endpoint: HttpUrl | None = None
     replica_region: str | None = None
+    replica_sse_key_file: Location | None = None
+    replica_sse_kms_key: str | None = None
     litestream_path: Location | None = None
+
+    backup_url: Annotated[Annotated[str, _starting_with("file://", "s3://")] | None, Off] = None
+    backup_encrypt_to: Annotated[tuple[str, ...], BeforeValidator(_recipients)] = ()
+    backup_interval: Duration = timedelta(days=1)
+    backup_keep: Annotated[int, Field(ge=1)] = 7
 
     redact: Annotated[dict[str, str], BeforeValidator(_table)] = {}
 
@@ -163,6 +177,19 @@ class Settings(BaseModel):
     def _one_kind_of_store(self) -> Self:
         if self.database_url and self.replica_url:
             raise ValueError("REPLICA_URL replicates SQLite, and DATABASE_URL chooses PostgreSQL. Unset one")
+        return self
+
+    @model_validator(mode="after")
+    def _usable_encryption(self) -> Self:
+        sse = [key for key in (self.replica_sse_key_file, self.replica_sse_kms_key) if key]
+        if len(sse) > 1:
+            raise ValueError("S3 takes either REPLICA_SSE_KEY_FILE or REPLICA_SSE_KMS_KEY. Unset one")
+        if sse and (self.replica_url or "").startswith("file:"):
+            raise ValueError("The REPLICA_SSE settings are for S3. Put a folder replica on an encrypted disk")
+        if self.backup_url and self.database_url:
+            raise ValueError("BACKUP_URL backs up SQLite. With DATABASE_URL, unset it and schedule pg_dump")
+        if self.backup_url and not self.backup_encrypt_to:
+            raise ValueError("BACKUP_URL needs BACKUP_ENCRYPT_TO: the public key that `age-keygen` prints")
         return self
 
     @property

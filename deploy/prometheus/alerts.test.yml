@@ -80,6 +80,33 @@ tests:
             exp_annotations:
               summary: Daily trial restores are not passing. Run `memory-gateway replica verify`.
 
+  - name: a backup that succeeds at a retry is quiet, and one that keeps failing fires
+    interval: 1m
+    input_series:
+      - {series: 'memory_gateway_backup_failed', values: 1x10 0x10 1x40}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: MemoryGatewayBackupFailing, exp_alerts: []}
+      - eval_time: 55m
+        alertname: MemoryGatewayBackupFailing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Scheduled backups keep failing. Run `memory-gateway doctor`.
+
+  - name: one missed backup is quiet, and two fire
+    interval: 1m
+    input_series:
+      - {series: 'memory_gateway_backup_last_success_timestamp_seconds', values: 1x3000}
+      - {series: 'memory_gateway_backup_interval_seconds', values: 86400x3000}
+    alert_rule_test:
+      - {eval_time: 47h, alertname: MemoryGatewayBackupOverdue, exp_alerts: []}
+      - eval_time: 50h
+        alertname: MemoryGatewayBackupOverdue
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Two scheduled backups in a row are missing. Run `memory-gateway doctor`.
+
   - name: clients' mistakes are quiet, and the gateway's fire
     interval: 1m
     input_series:

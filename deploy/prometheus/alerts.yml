@@ -41,6 +41,21 @@ groups:
         annotations:
           summary: Daily trial restores are not passing. Run `memory-gateway replica verify`.
 
+      - alert: MemoryGatewayBackupFailing
+        expr: memory_gateway_backup_failed == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Scheduled backups keep failing. Run `memory-gateway doctor`.
+
+      - alert: MemoryGatewayBackupOverdue
+        expr: |
+          time() - memory_gateway_backup_last_success_timestamp_seconds > 2 * memory_gateway_backup_interval_seconds
+        for: 1h
+        labels: {severity: critical}
+        annotations:
+          summary: Two scheduled backups in a row are missing. Run `memory-gateway doctor`.
+
       - alert: MemoryGatewayCallsFailing
         expr: |
           sum without (tool, outcome) (rate(memory_gateway_tool_calls_total{outcome=~"error|unavailable"}[10m]))

@@ -1,19 +1,21 @@
 """`memory-gateway export`."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say, warn
+from gateway.cli.encryption import EncryptToOption, PassphraseOption, encryptor
 from gateway.cli.progress import counted, progress
 from gateway.domain.errors import Invalid
 from gateway.system import files
 
 if TYPE_CHECKING:
+    from gateway.system.encryption import Encryptor
     from gateway.transfer.bundle import Bundle
     from gateway.vault.server import VaultView
 
@@ -30,25 +32,37 @@ def command(
     format: Annotated[
         Format, typer.Option(case_sensitive=False, help="jsonl loses nothing. vault is a folder of Markdown.")
     ] = Format.JSONL,
+    encrypt_to: EncryptToOption = None,
+    passphrase: PassphraseOption = False,
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Export one user's memories, with history, links, trash, guides and sessions, and no credentials."""
+    if format is Format.VAULT and (encrypt_to or passphrase):
+        raise Invalid("A vault is a folder, and cannot be encrypted. Leave --format out to get one file.")
+    encryption = encryptor(encrypt_to, passphrase)
     with as_person(user, "vault" if format is Format.VAULT else "cli") as (services, person):
         if format is Format.VAULT:
             _vault(services.vault.of(person), path.expanduser(), as_json)
         else:
-            _jsonl(services.exporter.bundle(person), path.expanduser(), as_json)
+            _jsonl(services.exporter.bundle(person), path.expanduser(), encryption, as_json)
 
 
-def _jsonl(bundle: "Bundle", path: Path, as_json: bool) -> None:
+def _jsonl(bundle: "Bundle", path: Path, encryption: "Encryptor | None", as_json: bool) -> None:
+    from gateway.system.encryption import ChunkReader
     from gateway.transfer import jsonl
 
-    lines = (line.encode() for line in jsonl.write(bundle))
+    def write(file: BinaryIO) -> None:
+        lines = (line.encode() for line in jsonl.write(bundle))
+        if encryption:
+            encryption.encrypt(ChunkReader(lines), file)
+        else:
+            file.writelines(lines)
+
     if str(path) == "-":
-        sys.stdout.buffer.writelines(lines)
+        write(sys.stdout.buffer)
         return
-    _save(path, lines)
+    _save(path, write)
     memories, links, sessions = len(bundle.entries), len(bundle.relations), len(bundle.sessions)
     if as_json:
         print_json({"path": str(path), "memories": memories, "links": links, "sessions": sessions})
@@ -58,7 +72,7 @@ def _jsonl(bundle: "Bundle", path: Path, as_json: bool) -> None:
             counted(links, "link"),
             counted(sessions, "session"),
         )
-        say(f"Exported {', '.join(counts)} to {path}.")
+        say(f"Exported {', '.join(counts)} to {path}{', encrypted' if encryption else ''}.")
 
 
 def _vault(view: "VaultView", path: Path, as_json: bool) -> None:
@@ -76,7 +90,7 @@ def _vault(view: "VaultView", path: Path, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-def _save(path: Path, lines: Iterable[bytes]) -> None:
+def _save(path: Path, write: Callable[[BinaryIO], None]) -> None:
     """An earlier export is replaced only by a whole one."""
     from gateway.transfer.peers.tables import SQLITE_MAGIC
 
@@ -85,7 +99,7 @@ def _save(path: Path, lines: Iterable[bytes]) -> None:
             raise Invalid(f"{path} is a folder. Name a file, or add `--format vault`.")
         if path.exists() and not path.is_file():  # A pipe or a device.
             with path.open("wb") as file:
-                file.writelines(lines)
+                write(file)
             return
         if path.exists():
             with path.open("rb") as old:
@@ -93,6 +107,6 @@ def _save(path: Path, lines: Iterable[bytes]) -> None:
                     raise Invalid(f"{path} is a database, and was not replaced. Name another file.")
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        files.write(target, lines, mode=0o666)
+        files.write(target, write, mode=0o666)
     except OSError as error:
         raise Invalid(f"{path} cannot be written ({error.strerror}). Check the path and the disk.") from None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say, warn
+from gateway.cli.encryption import IdentityOption, decrypted
 from gateway.cli.progress import counted, progress
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ def command(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A file or a folder. It is only read.")],
     scope: Annotated[str | None, typer.Option(help="Put everything under this scope.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count and check, but store nothing.")] = False,
+    identity: IdentityOption = None,
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -28,7 +30,8 @@ def command(
     """
     from gateway.transfer.sources import read_source
 
-    bundle = read_source(path.expanduser())
+    with decrypted(path.expanduser(), identity) as source:
+        bundle = read_source(source)
     with as_person(user, "import") as (services, person), progress("Importing") as show:
         try:
             report = services.importer.run(person, bundle, scope=scope, dry_run=dry_run, progress=show)

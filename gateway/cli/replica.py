@@ -1,4 +1,4 @@
-"""`replica status|verify`"""
+"""`replica status|verify|off`"""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -13,7 +13,7 @@ from gateway.system import extras
 if TYPE_CHECKING:
     from gateway.settings import Settings
 
-command = group("Check the replica.")
+command = group("Check the replica, or confirm that there is none.")
 
 _OFF = "Replication is off. Set MEMORY_GATEWAY_REPLICA_URL to a file:/// or s3:// URL, and start `serve`."
 
@@ -25,16 +25,16 @@ def status(as_json: JsonOption = False) -> None:
 
     settings = current_settings()
     health = replica_health(settings, system_clock)
-    facts: dict[str, Any] = (
-        asdict(health) | _manifest_facts(health.url, settings) if health else {"state": "off"}
-    )
+    facts: dict[str, Any] = asdict(health) if health else {"state": "off"}
+    if health and health.state != "off":
+        facts |= _manifest_facts(health.url, settings)
     if as_json:
         print_json(facts)
     elif not health:
         say(_OFF)
     else:
-        if facts["unreachable"] == health.problem:
-            del facts["unreachable"]
+        if facts.get("unreachable") == health.problem:
+            facts.pop("unreachable", None)
         facts["lag"] = f"{health.lag:.0f} s"
         facts["verified_at"] = health.verified_at or "never"
         for name, value in facts.items():
@@ -67,18 +67,32 @@ def verify(as_json: JsonOption = False) -> None:
         say(f"The replica restores, and matches the store in every table. Memories: {count}.")
 
 
+@command.command()
+def off() -> None:
+    """Confirm that replication is off on purpose, which ends the warnings. The replica is not touched."""
+    from gateway.replication.opening import turn_off
+
+    url = turn_off(current_settings())
+    say(f"Replication is off. The replica {url} is left as it is." if url else "Replication was already off.")
+
+
 def _manifest_facts(url: str, settings: "Settings") -> dict[str, Any]:
     """What the replica itself says."""
     from gateway.replication.backends.interface import open_backend
+    from gateway.replication.continuity import FilesMissing
     from gateway.replication.manifest import folder_of, read_manifest
+    from gateway.replication.verify import check_files
 
     facts: dict[str, Any] = dict.fromkeys(("generation", "reaches_back_to", "lease_holder", "unreachable"))
     try:
         manifest = read_manifest(open_backend(url, settings)).manifest
+        check_files(settings)
+    except FilesMissing as loss:
+        return facts | {"state": "behind", "problem": str(loss)}
     except Unavailable as failure:
         return facts | {"unreachable": str(failure)}
     if manifest.generations:
         facts["generation"] = folder_of(manifest.generations[-1].number)
         oldest = system_clock() - (manifest.retention or settings.replica_retention)
-        facts["reaches_back_to"] = max(manifest.generations[0].began, oldest)
+        facts["reaches_back_to"] = max(min(each.began for each in manifest.generations), oldest)
     return facts | {"lease_holder": manifest.host if manifest.holder else None}

@@ -10,6 +10,7 @@ import typer
 
 from gateway.cli.common import JsonOption, print_json, say, warn
 from gateway.cli.config import current_settings
+from gateway.cli.encryption import IdentityOption, decryptor
 from gateway.domain.errors import Invalid
 from gateway.domain.times import format_time, parse_duration, parse_time, system_clock
 from gateway.system import extras
@@ -29,6 +30,7 @@ def command(
         str | None,
         typer.Option(metavar="TIME", help="The replica as of 2026-10-05T09:12:00Z, or as of 2h ago."),
     ] = None,
+    identity: IdentityOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Bring back a backup or the replica, and set the current store aside. Stop `serve` first."""
@@ -41,13 +43,20 @@ def command(
         )
     if file and file.parts[0] in ("s3:", "file:"):
         raise Invalid("That is a replica's URL. Put --from before it.")
+    if identity and not file:
+        raise Invalid("--identity opens an encrypted backup. Name that FILE too.")
     moment = None if at is None else _moment(at)
     restorer = Restorer(current_settings(), system_clock, warn, credentials)
-    restored = restorer.from_file(file.expanduser()) if file else restorer.from_replica(source, moment)
+    if file:
+        restored = restorer.from_file(file.expanduser(), decryptor(identity))
+    else:
+        restored = restorer.from_replica(source, moment)
     if as_json:
         print_json(asdict(restored) | {"set_aside": restored.set_aside and str(restored.set_aside)})
     else:
-        when = f" as of {format_time(moment)}" if moment else ""
+        when = (
+            f" as of its last change, at {format_time(restored.last_change)}" if restored.last_change else ""
+        )
         say(f"Restored the store{when}. Memories: {restored.memories}.")
         _report(restored, source)
 
@@ -59,6 +68,11 @@ def _moment(text: str) -> datetime:
 
 
 def _report(restored: "Restored", source: str | None) -> None:
+    if restored.missing_changes:
+        say(
+            f"Changes made before the time you gave, but not in this state: {restored.missing_changes}."
+            " The replica has no closer one. Try a later --at."
+        )
     if restored.set_aside:
         say(f"The store that was here is kept as {restored.set_aside}")
     if restored.carried_over:

@@ -21,6 +21,8 @@ from gateway.monitoring.probe import probe
 from gateway.monitoring.status import has_store
 from gateway.replication.health import replica_health
 from gateway.replication.litestream import find_litestream
+from gateway.replication.scheduled_backups import BackupStatus, backup_status
+from gateway.replication.verify import check_files
 from gateway.runtime.core import Core
 from gateway.settings import Settings
 from gateway.system.home import Home
@@ -63,6 +65,8 @@ def checkup(settings: Settings, user: str | None, open_store: Opener) -> Iterato
         yield examine("embedding model", partial(_embedding, core, services.search))
         yield examine("language model", partial(_language, core))
         yield examine("replica", partial(_replica, core))
+        if status := backup_status(settings):
+            yield examine("backups", partial(_backups, core, status))
         if settings.public_url or core.home.is_serving():
             token = partial(_brief_token, core, services.clients, person)
             yield from probe(core.address.public_url, token, oauth="oauth" in settings.auth_modes)
@@ -145,12 +149,23 @@ def _replica(core: Core) -> str:
             if not core.settings.database_url
             else "Left to PostgreSQL."
         )
+    if health.state == "off":
+        raise Concern(str(health.problem))
     find_litestream(core.settings)
     if problem := health.problem or health.verify_problem:
         raise Unavailable(problem)
+    check_files(core.settings)
     if not health.verified_at:
         raise Concern("No restore has been tried yet. Run `memory-gateway replica verify`.")
     return f"{health.url} is up to date, and a restore matched on {health.verified_at:%Y-%m-%d}."
+
+
+def _backups(core: Core, status: BackupStatus) -> str:
+    if status.problem:
+        raise Unavailable(f"The last scheduled backup failed. {status.problem}")
+    if not status.succeeded_at or core.clock() - status.succeeded_at > 2 * core.settings.backup_interval:
+        raise Concern("The last scheduled backup is overdue, or there is none yet. Keep `serve` running.")
+    return f"The last scheduled backup went to {status.url} at {status.succeeded_at:%Y-%m-%d %H:%M} UTC."
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What Prometheus is told. Every label takes its values from the code, so none holds private text."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from enum import StrEnum
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -12,6 +13,7 @@ from gateway.domain.errors import Denied, Invalid, NotFound, Stale, Throttled, U
 from gateway.memories.index.search import Search
 from gateway.memories.sql import memories, redactions
 from gateway.replication.health import Health, replica_health
+from gateway.replication.scheduled_backups import BackupStatus, backup_status
 from gateway.runtime.core import Core
 
 PREFIX = "memory_gateway_"
@@ -94,6 +96,8 @@ class _State(Collector):
         yield from stored
         if health := replica_health(self._core.settings, self._core.clock):
             yield from _replica(health)
+        if status := backup_status(self._core.settings):
+            yield from _backups(status, self._core.settings.backup_interval)
 
     def _store(self) -> Iterator[Metric]:
         with self._core.db.read() as tx:
@@ -113,6 +117,15 @@ def _replica(health: Health) -> Iterator[Metric]:
     yield _gauge(
         "replica_verify_failed", "1 if the latest trial restore failed.", bool(health.verify_problem)
     )
+
+
+def _backups(status: BackupStatus, interval: timedelta) -> Iterator[Metric]:
+    succeeded = status.succeeded_at.timestamp() if status.succeeded_at else 0
+    yield _gauge(
+        "backup_last_success_timestamp_seconds", "When a scheduled backup last succeeded.", succeeded
+    )
+    yield _gauge("backup_interval_seconds", "Time between scheduled backups.", interval.total_seconds())
+    yield _gauge("backup_failed", "1 if the latest scheduled backup failed.", bool(status.problem))
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:

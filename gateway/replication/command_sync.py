@@ -104,7 +104,7 @@ class CommandSync:
         if not self._settings.replica_url:
             problem = (
                 "This store has a replica, but REPLICA_URL is not set here. Set it, or start `serve`;"
-                f" to end replication, remove {self._files.folder}."
+                " to end replication, run `memory-gateway replica off`."
             )
             state = self._files.state()
             if state.refused:
@@ -120,7 +120,7 @@ class CommandSync:
         last = self._last_change()
         with closing(Replicator(ownership, self._db, self._clock)) as replicator:
             try:
-                replicator.sync()
+                replicator.first_sync()
             except Unavailable as failure:
                 replicator.report(failure)
                 raise

@@ -1,7 +1,7 @@
 """Downloads a replica's store to a file, and checks its integrity."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,9 @@ from gateway.db import schema
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.domain.times import format_time
-from gateway.replication import litestream
+from gateway.replication import litestream, sse
 from gateway.replication.backends.interface import Backend
-from gateway.replication.manifest import MANIFEST_FILE, ReplicaManifest, folder_of
+from gateway.replication.manifest import MANIFEST_FILE, ReplicaManifest, folder_of, number_of, read_manifest
 from gateway.settings import Settings
 from gateway.system import files
 
@@ -23,13 +23,47 @@ class Damaged(Unavailable):
     """A replica or file can be read, but holds no intact store."""
 
 
-def generation_at(manifest: ReplicaManifest, at: datetime | None = None) -> str:
-    """Return the folder of the generation that was current at a time, or is now."""
-    begun = [each for each in manifest.generations if at is None or each.began <= at]
-    if not begun:
-        first = format_time(manifest.generations[0].began)
-        raise Invalid(f"The replica reaches back to {first} at most. Give a later time.")
-    return folder_of(begun[-1].number)
+class WrongKey(Unavailable):
+    """A generation is encrypted with a key that the settings do not name."""
+
+
+def current_folder(manifest: ReplicaManifest) -> str:
+    return folder_of(manifest.generations[-1].number)
+
+
+def fetch_as_of(
+    settings: Settings,
+    backend: Backend,
+    manifest: ReplicaManifest,
+    target: Path,
+    *,
+    at: datetime,
+    now: datetime,
+) -> list[str]:
+    """Restore the last state before `at`. Return the later generations that a wrong clock makes unusable.
+
+    Generations are in their true order, so one that is dated after its successor, or after `now`, began at
+    an unknown time. It is used if it has a file from before `at`.
+    """
+    misdated: list[str] = []
+    latest_possible = now
+    for generation in reversed(manifest.generations):
+        folder = folder_of(generation.number)
+        if generation.began <= at:
+            fetch(settings, backend, folder, target, at=at)
+            return misdated
+        if generation.began > latest_possible:
+            with suppress(Damaged):
+                fetch(settings, backend, folder, target, at=at)
+                return misdated
+            misdated.append(folder)
+        latest_possible = min(latest_possible, generation.began)
+    if misdated:
+        raise Invalid(
+            f"Generation {misdated[0]} was written under a wrong clock, and no other reaches back to that"
+            " time. Give a later time, or leave --at out."
+        )
+    raise Invalid(f"The replica reaches back to {format_time(latest_possible)} at most. Give a later time.")
 
 
 def fetch(
@@ -42,7 +76,8 @@ def fetch(
     txid: int | None = None,
 ) -> None:
     """Restore one generation to `target`: its latest state, or that at a time or transaction id."""
-    replica, check_reachable = backend.litestream_config(folder), partial(backend.read, MANIFEST_FILE)
+    replica = backend.litestream_config(folder) | _decryption_options(settings, backend, folder)
+    check_reachable = partial(backend.read, MANIFEST_FILE)
     # A running Litestream may merge away a file that the first try had planned to read.
     for _ in range(2):
         error = litestream.restore(
@@ -57,6 +92,22 @@ def fetch(
             )
     when = f" as of {format_time(at)}" if at else ""
     raise Damaged(f"The replica {backend.url} cannot be restored{when} ({error}).")
+
+
+def _decryption_options(settings: Settings, backend: Backend, folder: str) -> dict[str, object]:
+    """S3 refuses a key for an object that has none, so each generation is read as it was written."""
+    if not folder:  # A plain Litestream replica, with no manifest to say.
+        return sse.litestream_options(settings)
+    generations = read_manifest(backend).manifest.generations
+    encryption = next((each.encryption for each in generations if each.number == number_of(folder)), "")
+    if not sse.needs_key(encryption):
+        return {}
+    if sse.fingerprint(settings) != encryption:
+        raise WrongKey(
+            f"Generation {folder} of {backend.url} is encrypted. Set REPLICA_SSE_KEY_FILE to the key that it"
+            " was written with."
+        )
+    return sse.litestream_options(settings)
 
 
 @contextmanager

@@ -16,8 +16,9 @@ from gateway.settings import Settings
 class Health:
     url: str
     mode: str
-    state: Literal["ok", "behind", "refused"]
-    """Behind: writes are saved here only. Refused: the replica is another's, and so writes are refused."""
+    state: Literal["ok", "behind", "refused", "off"]
+    """Behind: writes are saved here only. Refused: the replica is another's, and so writes are refused.
+    Off: the store had this replica, and nobody has confirmed that it should have none."""
     lag: float
     """Seconds since the replica was last known to be complete; 0 while all is well."""
     problem: str | None
@@ -26,21 +27,29 @@ class Health:
     verify_problem: str | None
 
 
+def unconfirmed_off(url: str) -> str:
+    return (
+        f"REPLICA_URL is not set, so changes no longer go to {url}. Set it and restart `serve`,"
+        " or confirm with `memory-gateway replica off`."
+    )
+
+
 def replica_health(settings: Settings, clock: Clock) -> Health | None:
-    """Return the health, or None if replication is off."""
+    """Return the health, or None if replication is off on purpose."""
     files = ReplicaFiles(settings.home)
     state, verification = files.state(), files.verification()
-    url = state.url or settings.replica_url
+    url = state.url or settings.replica_url or state.former_url
     if url is None or settings.database_url:
         return None
-    problem = state.problem
+    off = not (state.url or settings.replica_url)
+    problem = unconfirmed_off(url) if off else state.problem
     if not problem and not (state.streaming or state.released):
         problem = "No sync has finished lately. Start `memory-gateway serve`, unless it is running."
     behind_for = (clock() - state.synced_at).total_seconds() if problem and state.synced_at else 0.0
     return Health(
         url=url,
         mode=settings.replica_mode,
-        state="refused" if state.refused else "behind" if problem else "ok",
+        state="off" if off else "refused" if state.refused else "behind" if problem else "ok",
         lag=max(behind_for, 0.0),
         problem=problem,
         synced_at=state.synced_at,

@@ -16,10 +16,15 @@ from gateway.replication.backends.interface import Backend, Refused
 from gateway.replication.lineage import LogPosition
 from gateway.replication.manifest import MANIFEST_FILE, ReplicaManifest, VersionedManifest, read_manifest
 
-# Fractions of the takeover period.
+# Multiples of the takeover period.
 _RENEW_AFTER = 1 / 3
 _TRUST_FOR = 0.8
 _POLL_EVERY = 1 / 30
+_REFILL_WITHIN = 3
+
+
+class Emptied(Unavailable):
+    """The manifest has gone from under its lease's holder."""
 
 
 def wait_until_free(
@@ -41,6 +46,8 @@ def wait_until_free(
     while current.manifest.holder not in (None, holder):
         time.sleep(current.manifest.takeover_seconds * _POLL_EVERY)
         asked, latest = time.monotonic(), read_manifest(backend)
+        if latest.version is None and asked - since < current.manifest.takeover_seconds * _REFILL_WITHIN:
+            continue  # The replica was emptied. A live holder fills it again, from the only store there is.
         if latest.version == current.version:
             if asked - since >= current.manifest.takeover_seconds:
                 break
@@ -49,7 +56,8 @@ def wait_until_free(
         check(current.manifest)
         if current.manifest.holder and not alive:
             alive = True
-            running = f"Another gateway, on {current.manifest.host}, is running and holds the lease on {backend.url}."
+            host = current.manifest.host
+            running = f"Another gateway, on {host}, is running and holds the lease on {backend.url}."
             if not standby:
                 raise Refused(f"{running} Stop it, or give this one another REPLICA_URL.")
             notify(f"{running} This one stands by, and starts when that one ends. Ctrl-C gives up.")
@@ -96,8 +104,8 @@ class Lease:
             self.renew_soon()
             raise Unavailable(f"The lease on {self._backend.url} was not renewed in time. Check the replica.")
 
-    def write(self, **changes: object) -> None:
-        """Update the manifest, which also renews the lease."""
+    def write(self, *, create: bool = False, **changes: object) -> None:
+        """Update the manifest, which also renews the lease. `create` puts it back in an emptied replica."""
         with self._writing:
             if self._ended:
                 return
@@ -106,7 +114,9 @@ class Lease:
                 update={"floor": self.floor, "beat": secrets.token_hex(8)} | changes
             )
             content = manifest.model_dump_json(indent=1).encode()
-            version = self._backend.compare_and_swap(MANIFEST_FILE, content, self._version)
+            version = self._backend.compare_and_swap(
+                MANIFEST_FILE, content, None if create else self._version
+            )
             # An earlier write may have arrived although its answer did not.
             version = version or self._backend.compare_and_swap(
                 MANIFEST_FILE, content, self._version_if_still_ours()
@@ -129,9 +139,9 @@ class Lease:
 
     def _version_if_still_ours(self) -> str | None:
         if self._backend.read(MANIFEST_FILE) is None:
-            raise Unavailable(
-                f"The replica {self._backend.url} has gone. Mount its disk again; or, if it was emptied"
-                " on purpose, restart `serve` to fill it."
+            raise Emptied(
+                f"The replica {self._backend.url} has gone. Mount its disk again. If it was emptied,"
+                " `serve` fills it again."
             )
         current = read_manifest(self._backend)
         if current.manifest.term != self.manifest.term:

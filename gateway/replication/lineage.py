@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 
 import apsw
 
 from gateway.db import changes
-from gateway.db.database import Transaction
+from gateway.db.database import Transaction, moment
 from gateway.db.sqlite import SqliteTransaction
 from gateway.domain.records import new_id
 from gateway.domain.times import Clock
@@ -46,6 +47,21 @@ def has_position(tx: Transaction, position: LogPosition) -> bool:
 def last_changed(tx: Transaction) -> int:
     """Return the time of the last change, in microseconds."""
     return int(tx.value("SELECT max(at) FROM changes") or 0)
+
+
+def last_change_time(tx: Transaction) -> datetime | None:
+    """Return the time of the log's last row, which a wrong clock may have made earlier than others."""
+    at = tx.value("SELECT at FROM changes ORDER BY seq DESC LIMIT 1")
+    return None if at is None else moment(at)
+
+
+def count_missing(restored: Transaction, reference: Transaction, before: datetime) -> int:
+    """Count the changes that `reference` made before a time, and that `restored`, its ancestor, lacks."""
+    position = last_position(restored)
+    if not has_position(reference, position):
+        return 0
+    sql = "SELECT count(*) FROM changes WHERE seq > ? AND at < ? AND action != 'mark'"
+    return int(reference.value(sql, [position.seq, before]))
 
 
 def count_memories(tx: Transaction) -> int:

@@ -16,12 +16,16 @@ from gateway.replication.lineage import LogPosition
 
 MANIFEST_FILE = "replica.json"
 _DIGITS = 8
+# On a disk Litestream keeps its levels under `ltx`. In a bucket they are at the top.
+_LITESTREAM_FOLDERS = {"ltx", "0000", "0001", "0009"}
 
 
 @dataclass(frozen=True)
 class Generation:
     number: int
     began: datetime
+    encryption: str = ""
+    """Its server-side encryption, as `sse.fingerprint` gives it."""
 
 
 class ReplicaManifest(BaseModel):
@@ -61,10 +65,10 @@ def read_manifest(backend: Backend) -> VersionedManifest:
     """Read the manifest. An empty replica gives a blank one, with no version."""
     found = backend.read(MANIFEST_FILE)
     if found is None:
-        if any(name == "ltx" or number_of(name) for name in backend.folders()):
+        if any(name in _LITESTREAM_FOLDERS or number_of(name) for name in backend.folders()):
             raise Refused(
                 f"{backend.url} holds Litestream files but no {MANIFEST_FILE}. Choose an empty place for the replica,"
-                " or give `restore --from` the URL of the folder that holds `ltx`."
+                " or give `restore --from` the URL of the folder that Litestream wrote to."
             )
         return VersionedManifest(ReplicaManifest(format=1), None)
     try:
@@ -74,6 +78,11 @@ def read_manifest(backend: Backend) -> VersionedManifest:
             f"{MANIFEST_FILE} in {backend.url} is damaged, or from a newer release. Upgrade this install; or point"
             " REPLICA_URL at an empty place, and give `restore --from` the highest numbered folder in this one."
         ) from None
+
+
+def is_litestream_replica(backend: Backend) -> bool:
+    """Whether Litestream's files are right here, as they are in the folder of one generation."""
+    return not _LITESTREAM_FOLDERS.isdisjoint(backend.folders())
 
 
 def folder_of(number: int) -> str:

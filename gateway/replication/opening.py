@@ -1,6 +1,5 @@
 """Opens the SQLite store together with its replica."""
 
-import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -8,9 +7,11 @@ from contextlib import ExitStack, closing, contextmanager
 from gateway.db import schema
 from gateway.db.database import NoReplica
 from gateway.db.sqlite import SqliteDatabase
-from gateway.domain.errors import Unavailable
+from gateway.domain.errors import Invalid, Unavailable
 from gateway.domain.times import Clock
+from gateway.replication import wal
 from gateway.replication.backends.interface import open_backend
+from gateway.replication.health import unconfirmed_off
 from gateway.replication.state import ReplicaFiles
 from gateway.settings import Settings
 
@@ -32,14 +33,12 @@ def replicated(
     A command whose environment lacks REPLICA_URL still takes part, if the home folder has a replica.
     """
     files = ReplicaFiles(settings.home)
+    wal.check_not_replaced(files)
     if serving and not settings.replica_url and files.folder.exists():
-        if url := files.state().url:
-            notify(f"REPLICA_URL is not set, so changes no longer go to {url}.")
-        shutil.rmtree(files.folder)
+        _stop_replicating(files, clock, notify)
     if not settings.replica_url and not files.has_replica():
         with closing(open_db(True)) as db, closing(_AwaitingReplica(settings, db, clock, notify)) as awaiting:
-            if not serving:
-                db.replica = awaiting
+            db.replica = _Unreplicated(files) if serving else awaiting
             yield db
         return
 
@@ -69,18 +68,60 @@ def replicated(
         yield db
 
 
-class _AwaitingReplica(NoReplica):
+def turn_off(settings: Settings) -> str | None:
+    """Confirm that the store is to have no replica. Return the URL of the one that it had, if any."""
+    if settings.replica_url:
+        raise Invalid("REPLICA_URL is still set. Remove it from the environment or config.toml first.")
+    files = ReplicaFiles(settings.home)
+    if not files.folder.exists():
+        return None
+    with files.replicator_lock() as locked:
+        if not locked:
+            raise Unavailable("The store is being replicated. Restart `serve` without REPLICA_URL first.")
+        state = files.state()
+        files.clear()
+    return state.url or state.former_url
+
+
+def _stop_replicating(files: ReplicaFiles, clock: Clock, notify: Callable[[str], None]) -> None:
+    """Forget the replica except for its URL, so that a forgotten setting goes on being reported."""
+    state = files.state()
+    files.clear()
+    if url := state.url or state.former_url:
+        files.update(former_url=url, synced_at=state.synced_at or clock())
+        notify(unconfirmed_off(url))
+
+
+class _Unreplicated(NoReplica):
+    """Makes the answer to a write warn, while replication is off and nobody has confirmed that."""
+
+    def __init__(self, files: ReplicaFiles) -> None:
+        self._files = files
+        self._unconfirmed = bool(files.state().former_url)
+        self._wrote = False
+
+    @property
+    def behind(self) -> bool:  # type: ignore[override]
+        self._unconfirmed = self._unconfirmed and bool(self._files.state().former_url)
+        return self._unconfirmed and self._wrote
+
+    def check_writable(self) -> None:
+        self._wrote = True
+
+
+class _AwaitingReplica(_Unreplicated):
     """Starts confirming writes once the store gets a replica, since a `stdio` can run for weeks."""
 
     def __init__(
         self, settings: Settings, db: SqliteDatabase, clock: Clock, notify: Callable[[str], None]
     ) -> None:
+        super().__init__(ReplicaFiles(settings.home))
         self._settings, self._db, self._clock, self._notify = settings, db, clock, notify
-        self._files = ReplicaFiles(settings.home)
         self._joining = threading.Lock()
         self._joined = ExitStack()
 
     def check_writable(self) -> None:
+        super().check_writable()
         if not self._files.has_replica():
             return
         from gateway.replication.command_sync import CommandSync

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from gateway.db import meta
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Unavailable
-from gateway.replication import lineage
+from gateway.replication import lineage, sse
 from gateway.replication.backends.interface import Backend, Refused
-from gateway.replication.download import Damaged, checked, fetch, generation_at, install
+from gateway.replication.download import Damaged, WrongKey, checked, current_folder, fetch, install
 from gateway.replication.lease import Lease, wait_until_free
 from gateway.replication.lineage import LogPosition
 from gateway.replication.manifest import ReplicaManifest, VersionedManifest, read_manifest
@@ -49,8 +49,9 @@ class Ownership:
         """Check that `db` has all that the replica has, and return the manifest to take the lease on."""
         current = self.wait(standby=standby, check=lambda manifest: self._check_manifest(db, manifest))
         manifest = current.manifest
+        self._check_encryption(manifest)
         if current.version is None and self.files.state().url == self.backend.url:
-            self._check_refill()
+            self.check_refill()
         if self._must_be_compared(manifest) and not (manifest.ceiling and _has(db, manifest.ceiling)):
             self._check_content(db, manifest)
         return current
@@ -79,12 +80,10 @@ class Ownership:
         with self.files.scratch() as scratch:
             copy = scratch / "store.db"
             try:
-                fetch(self.settings, self.backend, generation_at(current.manifest), copy)
+                fetch(self.settings, self.backend, current_folder(current.manifest), copy)
                 with checked(copy, f"The store in {self.backend.url}") as db, db.read() as tx:
-                    position, complete = (
-                        lineage.last_position(tx),
-                        lineage.has_position(tx, current.manifest.floor),
-                    )
+                    position = lineage.last_position(tx)
+                    complete = lineage.has_position(tx, current.manifest.floor)
                 if not complete:
                     raise Damaged(f"The replica {self.backend.url} has lost its newest files.")
             except Damaged as damage:
@@ -98,7 +97,7 @@ class Ownership:
             install(copy, self.files.store)
         self.notify("Restored the store, and checked it.")
 
-    def _check_refill(self) -> None:
+    def check_refill(self) -> None:
         """Raise unless an empty replica may be filled again: an unmounted disk looks empty too."""
         empty = f"The replica {self.backend.url} is empty"
         if self.backend.device_id() != self.files.state().disk:
@@ -109,6 +108,17 @@ class Ownership:
         if not self.serving:
             raise Unavailable(f"{empty}. Mount it, or start `serve` to fill it.")
         self.notify(f"{empty}, so its history is gone. Filling it again.")
+
+    def _check_encryption(self, manifest: ReplicaManifest) -> None:
+        """Only `serve` may change the key, and a forgotten setting must never upload the store unencrypted."""
+        ours = sse.fingerprint(self.settings)
+        theirs = manifest.generations[-1].encryption if manifest.generations else ""
+        if theirs and ours != theirs and not (ours and self.serving):
+            setting = "REPLICA_SSE_KEY_FILE" if sse.needs_key(theirs) else "REPLICA_SSE_KMS_KEY"
+            raise Unavailable(
+                f"The replica {self.backend.url} is encrypted, and {setting} is not set to its key here."
+                " Set it; or, to replicate without encryption, choose another REPLICA_URL."
+            )
 
     def _must_be_compared(self, manifest: ReplicaManifest) -> bool:
         return bool(manifest.generations) and self.files.state().supersedes not in (
@@ -132,10 +142,10 @@ class Ownership:
         """Download and compare the replica: its last holder died, so the manifest may be out of date."""
         with self.files.scratch() as scratch:
             try:
-                fetch(self.settings, self.backend, generation_at(manifest), scratch / "store.db")
+                fetch(self.settings, self.backend, current_folder(manifest), scratch / "store.db")
                 with checked(scratch / "store.db", "The replica's store") as copy, copy.read() as tx:
                     position = lineage.last_position(tx)
-            except Damaged as damage:
+            except (Damaged, WrongKey) as damage:
                 if manifest.term != self.files.state().term:
                     raise Refused(
                         f"{damage} A gateway on {manifest.host} wrote to it last, so this store may be older."

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -17,11 +18,12 @@ from gateway.domain.times import Clock
 from gateway.replication import backups, lineage
 from gateway.replication.backends.interface import Backend, Refused, open_backend
 from gateway.replication.command_sync import CommandSync
-from gateway.replication.download import Damaged, checked, fetch, generation_at, install
-from gateway.replication.manifest import ReplicaManifest, read_manifest
+from gateway.replication.download import Damaged, checked, current_folder, fetch, fetch_as_of, install
+from gateway.replication.manifest import ReplicaManifest, is_litestream_replica, read_manifest
 from gateway.replication.ownership import Ownership
 from gateway.replication.state import ReplicaFiles
 from gateway.settings import Settings
+from gateway.system.encryption import Decryptor
 from gateway.system.home import Home
 
 
@@ -30,6 +32,10 @@ class Restored:
     """What a restore did. Clients are named as `user/client`."""
 
     memories: int = 0
+    last_change: datetime | None = None
+    """When the restored store's last change was made: the moment that was really restored."""
+    missing_changes: int = 0
+    """Changes known to be from before the time asked for, which the restored state lacks."""
     set_aside: Path | None = None
     carried_over: list[str] = field(default_factory=list)
     """Revoked, rotated or limited since, and still so."""
@@ -72,8 +78,9 @@ class Restorer:
         url = self._settings.replica_url
         self._replica = open_backend(url, settings) if url else None
 
-    def from_file(self, path: Path) -> Restored:
-        return self._restore(lambda copy: backups.copy_in(path, copy), str(path), self._replica, latest=False)
+    def from_file(self, path: Path, decryptor: Decryptor | None = None) -> Restored:
+        obtain = partial(backups.copy_in, path, decryptor=decryptor)
+        return self._restore(obtain, str(path), self._replica, latest=False)
 
     def from_replica(self, url: str | None = None, at: datetime | None = None) -> Restored:
         backend = open_backend(url, self._settings) if url else self._replica
@@ -82,7 +89,7 @@ class Restorer:
         if at and at > self._clock():
             raise Invalid("That time is in the future. One with no zone is in UTC. Or give an age: 2h.")
         # The folder of one generation is a plain Litestream replica, and is restored as it is.
-        plain = "ltx" in backend.folders()
+        plain = is_litestream_replica(backend)
 
         def download(copy: Path) -> None:
             manifest = None if plain else read_manifest(backend).manifest
@@ -91,16 +98,33 @@ class Restorer:
                     f"There is no replica at {backend.url}. Check the URL, and that it is mounted."
                 )
             try:
-                fetch(self._settings, backend, generation_at(manifest, at) if manifest else "", copy, at=at)
+                self._download(backend, manifest, copy, at)
             except Damaged as damage:
                 raise Damaged(f"{damage} Try --at with another time, or a backup file.") from None
 
         origin = self._replica or (None if plain else backend)
         latest = not at and origin is not None and origin.url == backend.url
-        return self._restore(download, f"The store in {backend.url}", origin, latest=latest)
+        return self._restore(download, f"The store in {backend.url}", origin, latest=latest, at=at)
+
+    def _download(
+        self, backend: Backend, manifest: ReplicaManifest | None, copy: Path, at: datetime | None
+    ) -> None:
+        if not (manifest and at):
+            fetch(self._settings, backend, current_folder(manifest) if manifest else "", copy, at=at)
+        elif misdated := fetch_as_of(self._settings, backend, manifest, copy, at=at, now=self._clock()):
+            self._notify(
+                f"Generation {misdated[0]} was written under a wrong clock, so --at cannot place it, and an"
+                " earlier one is used. To restore its last state, add that folder to the URL of --from."
+            )
 
     def _restore(
-        self, obtain: Callable[[Path], None], name: str, origin: Backend | None, *, latest: bool
+        self,
+        obtain: Callable[[Path], None],
+        name: str,
+        origin: Backend | None,
+        *,
+        latest: bool,
+        at: datetime | None = None,
     ) -> Restored:
         """Install the store that `obtain` writes.
 
@@ -113,7 +137,7 @@ class Restorer:
                 copy = scratch / "restored.db"
                 obtain(copy)
                 with checked(copy, name) as db:
-                    restored = self._reconcile(db, origin, manifest, scratch, latest=latest)
+                    restored = self._reconcile(db, origin, manifest, scratch, latest=latest, at=at)
                 restored.set_aside = backups.set_aside(self._home, self._clock())
                 self._files.clear_staging()
                 install(copy, self._home.store)
@@ -121,7 +145,13 @@ class Restorer:
                 if origin:
                     # With the replica out of reach, only this home's own last term may be replaced.
                     supersedes = manifest.beat if manifest else self._files.state().term
-                    self._files.update(supersedes=supersedes, released=None, problem=None, refused=False)
+                    self._files.update(
+                        supersedes=supersedes,
+                        released=None,
+                        problem=None,
+                        refused=False,
+                        former_url=origin.url,
+                    )
             if self._replica:
                 restored.replicated = self._replicate()
         return restored
@@ -145,6 +175,7 @@ class Restorer:
         scratch: Path,
         *,
         latest: bool,
+        at: datetime | None,
     ) -> Restored:
         """Bring the restored store's credentials up to date, from the current store and the replica."""
         restored = Restored()
@@ -165,8 +196,12 @@ class Restorer:
                     manifest.ceiling and lineage.has_position(each, manifest.ceiling) for each in references
                 ):
                     with suppress(Unavailable):
-                        fetch(self._settings, origin, generation_at(manifest), present)
+                        fetch(self._settings, origin, current_folder(manifest), present)
                     references += filter(None, [stack.enter_context(_readable(present, self._credentials))])
+            restored.last_change = lineage.last_change_time(tx)
+            if at:
+                missing = (lineage.count_missing(tx, each, at) for each in references)
+                restored.missing_changes = max(missing, default=0)
             ours = self._credentials.client_ids(tx)
             for reference in references:
                 restored.carried_over += self._credentials.carry_over(reference, tx, self._clock())

@@ -3,12 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
 
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Unavailable
 from gateway.domain.times import Clock
+from gateway.replication import wal
 from gateway.replication.backends.interface import Refused
 from gateway.replication.command_sync import CommandSync
 from gateway.replication.download import Damaged
@@ -26,7 +27,7 @@ _RECHECK_AFTER_FAILURE = timedelta(hours=1)
 @contextmanager
 def replicating(ownership: Ownership, db: SqliteDatabase, clock: Clock) -> Iterator[None]:
     """Replicate for as long as the block runs. The caller holds `ReplicaFiles.replicator_lock`."""
-    with closing(Replicator(ownership, db, clock)) as replicator:
+    with ExitStack() as after_litestream, closing(Replicator(ownership, db, clock)) as replicator:
         sync = db.replica = ServerSync(replicator, ownership.settings, clock)
         sync.start(_first_sync(replicator, ownership))
         stopping = threading.Event()
@@ -43,6 +44,15 @@ def replicating(ownership: Ownership, db: SqliteDatabase, clock: Clock) -> Itera
             stopping.set()
             verifier.join(1)
             sync.stop()
+            after_litestream.callback(_leave_one_file, ownership, db)
+
+
+def _leave_one_file(ownership: Ownership, db: SqliteDatabase) -> None:
+    if not wal.merge(db, ownership.files):
+        ownership.notify(
+            f"{db.path} is incomplete without {ownership.files.wal.name}. To copy the store,"
+            " use `memory-gateway backup FILE`."
+        )
 
 
 def retry(step: Callable[[], None], tries: int = _TRIES) -> None:
@@ -61,7 +71,7 @@ def _first_sync(replicator: Replicator, ownership: Ownership) -> Unavailable | N
 
     def connect() -> None:
         replicator.acquire_lease(standby=True)
-        replicator.sync()
+        replicator.first_sync()
 
     try:
         retry(connect, tries=1 if replicator.known else _TRIES)
@@ -84,10 +94,9 @@ def _verify_periodically(
     while not stopping.wait(pause.total_seconds()):
         pause = min(interval, _FIRST_CHECK)
         verification = ownership.files.verification()
-        due = (
-            verification.problem or not verification.passed_at or clock() - verification.passed_at >= interval
-        )
-        if not due or db.replica.behind:
+        # A time in the future came from a wrong clock, and must not put the next check off until then.
+        recent = verification.passed_at and timedelta() <= clock() - verification.passed_at < interval
+        if (recent and not verification.problem) or db.replica.behind:
             continue
         try:
             CommandSync(settings, db, clock, ownership.notify).verify()

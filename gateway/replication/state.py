@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -18,6 +18,8 @@ from gateway.system.home import Home
 from gateway.system.locks import file_lock
 
 Model = TypeVar("Model", bound=BaseModel)
+Purpose = Literal["backup", "import"]
+"""Work with a scratch folder of its own, so that it need not wait for a download."""
 _SCRATCH_WAIT_SECONDS = 3600
 
 
@@ -38,6 +40,10 @@ class ReplicaState(BaseModel):
     supersedes: str | None = None
     """After a `restore`: the term or heartbeat of the replica that this older store may overwrite."""
     generation: int | None = None
+    txid: int = 1
+    """The last transaction that is known to have reached that generation."""
+    former_url: str | None = None
+    """A replica that this store had, while replication is off and nobody has confirmed that it should be."""
 
     socket: Path | None = None
     valid_until: float | None = None
@@ -108,14 +114,12 @@ class ReplicaFiles:
         return file_lock(self.home / "litestream.lock", wait=wait)
 
     @contextmanager
-    def scratch(self) -> Iterator[Path]:
+    def scratch(self, purpose: Purpose | None = None) -> Iterator[Path]:
         """Yield an empty folder on the store's disk. The next use removes what a crash leaves there."""
-        folder = self.home / "scratch"
-        with file_lock(self.home / "scratch.lock", wait=_SCRATCH_WAIT_SECONDS) as taken:
+        folder = self.home / (f"scratch-{purpose}" if purpose else "scratch")
+        with file_lock(folder.with_suffix(".lock"), wait=_SCRATCH_WAIT_SECONDS) as taken:
             if not taken:
-                raise Unavailable(
-                    "Another command is still reading the replica. Try again when it has ended."
-                )
+                raise Unavailable(f"Another command is still using {folder}. Try again when it has ended.")
             with files.explained(f"work in {folder}"):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir(mode=0o700)
@@ -134,10 +138,16 @@ class ReplicaFiles:
             shutil.rmtree(self.staging)
 
     def clear_copies(self) -> None:
-        """Remove every copy of the store's pages that replication has left in the home folder."""
+        """Remove every copy of stored text that replication, a backup or an import has left in the home folder."""
         self.clear_staging()
-        with self.scratch():
-            pass
+        for purpose in (None, *get_args(Purpose)):
+            with self.scratch(purpose):
+                pass
+
+    def clear(self) -> None:
+        """Forget the replica. The caller holds `replicator_lock`, or is `serve`."""
+        with files.explained(f"remove {self.folder}"), suppress(FileNotFoundError):
+            shutil.rmtree(self.folder)
 
     def _read(self, name: str, model: type[Model]) -> Model:
         try:

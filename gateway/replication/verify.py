@@ -7,10 +7,10 @@ from gateway.db import meta
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Unavailable
 from gateway.domain.times import Clock, format_time
-from gateway.replication import lineage
-from gateway.replication.backends.interface import Backend
-from gateway.replication.download import Damaged, checked, fetch, generation_at
-from gateway.replication.manifest import number_of, read_manifest
+from gateway.replication import continuity, lineage
+from gateway.replication.backends.interface import Backend, open_backend
+from gateway.replication.download import Damaged, checked, current_folder, fetch
+from gateway.replication.manifest import MANIFEST_FILE, folder_of, number_of, read_manifest
 from gateway.replication.state import ReplicaFiles, Verification
 from gateway.settings import Settings
 
@@ -26,7 +26,7 @@ def verify(
         meta.put(tx, "last_drill", format_time(clock()))
     sync()
     with files.scratch() as scratch:
-        folder = generation_at(read_manifest(backend).manifest)
+        folder = current_folder(read_manifest(backend).manifest)
         with ExitStack() as reading:
             # Writers wait for this one sync, so that both sides are of the same instant.
             with db.write(wait=False):
@@ -44,6 +44,17 @@ def verify(
             raise Damaged(problem) from None
         files.save_verification(Verification(passed_at=clock()))
     return count
+
+
+def check_files(settings: Settings) -> None:
+    """Raise `FilesMissing` unless the replica still lists what this home folder last uploaded to it."""
+    state = ReplicaFiles(settings.home).state()
+    if not (state.url and state.generation):
+        return
+    backend = open_backend(state.url, settings)
+    present = backend.read(MANIFEST_FILE) is not None
+    if not (present and continuity.reaches(backend, folder_of(state.generation), state.txid)):
+        raise continuity.FilesMissing(backend.url)
 
 
 def _check_store(db: SqliteDatabase, files: ReplicaFiles) -> None:

@@ -2,23 +2,27 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from gateway.domain.errors import Unavailable
 
 _OWNER_ONLY = 0o600
 
+Content = bytes | Iterable[bytes] | Callable[[BinaryIO], object]
+"""A file's bytes, whole or in pieces, or a function that writes them."""
 
-def write(target: Path, content: bytes | Iterable[bytes], mode: int = _OWNER_ONLY) -> None:
+
+def write(target: Path, content: Content, mode: int = _OWNER_ONLY) -> None:
     """Create or replace a file atomically and durably. The umask applies to `mode`."""
     with drafted(target, content, mode) as draft:
         _move(draft, target)
 
 
 @contextmanager
-def drafted(target: Path, content: bytes | Iterable[bytes], mode: int = _OWNER_ONLY) -> Iterator[Path]:
+def drafted(target: Path, content: Content, mode: int = _OWNER_ONLY) -> Iterator[Path]:
     """Write a temporary file beside `target` for the caller to move. It is deleted if it is left behind.
 
     Its name starts with a dot, so that no reader or watcher of the folder picks it up.
@@ -26,7 +30,10 @@ def drafted(target: Path, content: bytes | Iterable[bytes], mode: int = _OWNER_O
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
-            file.writelines([content] if isinstance(content, bytes) else content)
+            if callable(content):
+                content(file)
+            else:
+                file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         yield draft

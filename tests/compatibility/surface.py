@@ -21,7 +21,11 @@ def surface():
     """A fact that ends in "is required" may go, but not come to something that exists. Others may only come."""
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(
-            home=f"{folder}/home", replica_url=f"file://{folder}/replica", embedding_model=None
+            home=f"{folder}/home",
+            replica_url=f"file://{folder}/replica",
+            embedding_model=None,
+            backup_url=f"file://{folder}/backups",
+            backup_encrypt_to="unused",
         )
         with open_services(settings, notify=lambda line: None) as services:
             facts = {*_routes(site(services).routes), *_metrics(services)}

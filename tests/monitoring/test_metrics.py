@@ -74,5 +74,5 @@ def test_every_metric_is_documented(open_with):
         names = {
             family.name for family in services.metrics.registry.collect() if "process" not in family.name
         }
-    names |= {f"memory_gateway_{name}" for name in re.findall(r'"(replica_\w+)"', source)}
+    names |= {f"memory_gateway_{name}" for name in re.findall(r'"((?:replica|backup)_\w+)"', source)}
     assert [name for name in names if f"`{name}" not in page] == []

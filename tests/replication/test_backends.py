@@ -1,7 +1,9 @@
+from hashlib import md5
+
 import pytest
 
 from gateway.domain.errors import Invalid
-from gateway.replication.backends.interface import open_backend
+from gateway.replication.backends.interface import Refused, open_backend
 from gateway.settings import Settings
 from tests.support.standins import server
 
@@ -37,6 +39,46 @@ def test_a_store_that_limits_writes_to_one_key_is_waited_for(monkeypatch):
             open_backend(f"s3://bucket?endpoint={endpoint}", Settings()).compare_and_swap("name", b"", None)
             == '"new"'
         )
+
+
+def bucket_that_accepts(spell):
+    """A stand-in for an S3 store whose If-Match takes an ETag only as `spell` writes it."""
+    objects = {}
+
+    def answer(request):
+        content = objects.get(request.path)
+        etag = None if content is None else md5(content).hexdigest()
+        if request.command == "GET":
+            return (
+                (200, content, ("ETag", f'"{etag}"'))
+                if etag
+                else (404, b"<Error><Code>NoSuchKey</Code></Error>")
+            )
+        wanted = request.headers["If-Match"]
+        if (etag and request.headers["If-None-Match"]) or (wanted and wanted != spell(etag)):
+            return 412, b"<Error><Code>PreconditionFailed</Code></Error>"
+        objects[request.path] = request.body
+        return 200, b"", ("ETag", f'"{md5(request.body).hexdigest()}"')
+
+    return server(answer)
+
+
+@pytest.mark.parametrize("spell", ['"{}"'.format, str], ids=["quoted", "bare"])
+def test_the_probe_finds_the_form_of_etag_that_a_store_accepts(spell):
+    with bucket_that_accepts(spell) as endpoint:
+        backend = open_backend(f"s3://bucket?endpoint={endpoint}", Settings())
+        backend.check_conditional_writes()
+        first = backend.compare_and_swap("name", b"first", None)
+        assert backend.compare_and_swap("name", b"second", first)
+        assert backend.compare_and_swap("name", b"never", first) is None
+
+
+def test_a_store_that_accepts_no_etag_is_refused_with_the_remedy():
+    with (
+        bucket_that_accepts(lambda etag: None) as endpoint,
+        pytest.raises(Refused, match=r"refuses correct.*REPLICA_LEASE"),
+    ):
+        open_backend(f"s3://bucket?endpoint={endpoint}", Settings()).check_conditional_writes()
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 
 from gateway.domain.times import system_clock
 from gateway.replication.health import replica_health
+from gateway.replication.opening import turn_off
 from tests.support.programs import wait_for
 from tests.support.replicas import notes, write
 
@@ -12,7 +13,7 @@ from tests.support.replicas import notes, write
 @pytest.fixture
 def first(machine):
     first = machine()
-    with first.serving():
+    with first.command() as db, db.replica.connected():
         return first
 
 
@@ -119,5 +120,6 @@ def test_a_command_that_began_before_replication_takes_part_from_then_on(machine
 def test_a_command_that_outlasts_replication_does_not_warn_of_it(first, machine):
     without = machine(url=None)
     with without.command() as db, without.serving():
+        turn_off(without.settings)
         write(db, "note")
         assert not db.replica.behind

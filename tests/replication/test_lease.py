@@ -146,3 +146,18 @@ def test_a_store_that_ignores_conditions_is_refused_unless_the_lease_is_off(mach
     shutil.rmtree(first.settings.home)
     with first.serving() as db:
         assert notes(db) == ["note"]
+
+
+@pytest.mark.slow
+def test_a_store_that_refuses_quoted_etags_keeps_a_lease(machine, s3, monkeypatch):
+    def bare_only(client, operation, arguments):
+        if '"' in arguments.get("IfMatch", ""):
+            arguments["IfMatch"] = "never-matches"
+        return real(client, operation, arguments)
+
+    real, first = BaseClient._make_api_call, machine(url=s3.url())
+    monkeypatch.setattr(BaseClient, "_make_api_call", bare_only)
+    with first.serving() as db:
+        write(db, "note")
+        assert not db.replica.behind
+    assert (first.replicated_notes(), first.manifest.holder) == (["note"], None)

@@ -76,12 +76,11 @@ def test_a_failed_download_does_not_let_a_store_replace_another_gateways_last_wr
 def test_a_command_keeps_as_much_history_as_the_server(machine):
     server = machine(replica_retention=timedelta(days=365))
     for note in "ab":
-        server.files.clear_staging()
         with server.serving() as db:
             write(db, note)
     with machine(replica_retention=timedelta(microseconds=1)).command() as db:
         write(db, "c")
-    assert sorted(server.backend.folders()) == ["00000001", "00000002"]
+    assert sorted(server.backend.folders()) == ["00000001", "00000002", "00000003"]
     assert f'"retention": "{366 * 86_400}s"' in (server.files.folder / "litestream.yml").read_text()
 
 

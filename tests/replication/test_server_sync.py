@@ -119,7 +119,8 @@ def test_a_killed_litestream_is_started_again_and_goes_on_where_it_was(machine):
     assert not litestream_of(psutil.Process())
 
 
-def test_a_clean_restart_continues_the_generation(machine, each_url):
+def test_a_clean_restart_of_a_large_store_continues_the_generation(machine, each_url, monkeypatch):
+    monkeypatch.setattr("gateway.replication.wal.MAX_MERGED_BYTES", 0)
     first = machine(url=each_url)
     for note in "ab":
         with first.serving() as db:
@@ -137,17 +138,12 @@ def test_a_replica_emptied_on_purpose_is_filled_at_the_next_start(machine, tmp_p
         assert first.replicated_notes() == ["note"]
 
 
-def test_turning_replication_on_says_once_what_to_keep_and_turning_it_off_says_so(machine):
-    first, without = machine(), machine(url=None)
+def test_turning_replication_on_says_once_what_to_keep(machine):
+    first = machine()
     for _ in range(2):
         with first.serving():
             pass
     assert [("off this machine" in line, "secret.key" in line) for line in first.said] == [(True, True)]
-    with without.serving() as db:
-        write(db, "note")
-        assert not db.replica.behind
-    assert "no longer go to" in without.said[0]
-    assert replica_health(without.settings, system_clock) is None
 
 
 def test_odd_and_long_paths_replicate(machine, tmp_path):

@@ -30,7 +30,7 @@ QUICK = {"replica_takeover": timedelta(seconds=2)}
 
 def checkpoint_while_litestream_is_away(first):
     """Return what the store holds, and what a restore gives."""
-    with first.serving() as db:
+    with first.command() as db:
         write(db, "replicated", padding=200_000)
     with closing(SqliteDatabase(first.files.store, checkpoints=False)) as outsider:
         write(outsider, "checkpointed", padding=20_000)

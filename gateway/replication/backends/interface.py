@@ -1,9 +1,13 @@
-"""Where a replica lives: a folder, or a prefix in an S3 bucket."""
+"""Where a replica or scheduled backups live: a folder, or a prefix in an S3 bucket."""
 
-from typing import Protocol
+from pathlib import Path
+from typing import Literal, Protocol
 
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.settings import Settings
+
+Role = Literal["replica", "backup"]
+"""What a backend is used for, so that its errors name the right thing and setting."""
 
 
 class Refused(Unavailable):
@@ -23,7 +27,7 @@ class Backend(Protocol):
         """Write a file only if it still has `version` (None: is absent). Return its new version, or None."""
 
     def check_conditional_writes(self) -> None:
-        """Raise `Refused` if two callers of `compare_and_swap` could both win."""
+        """Raise `Refused` if two callers of `compare_and_swap` could both win. Call it before the first."""
 
     def check_mounted(self, name: str) -> None:
         """Raise if Litestream could now write to something else under the same name. Costs no request."""
@@ -38,14 +42,25 @@ class Backend(Protocol):
 
     def litestream_config(self, folder: str) -> dict[str, object]: ...
 
+    def ltx_files(self, folder: str, level: int, *, after: str) -> list[str]:
+        """List the non-empty Litestream files of one level whose names sort after `after`."""
 
-def open_backend(url: str, settings: Settings) -> Backend:
+    def files(self) -> list[str]:
+        """List the files that are in no folder."""
+
+    def upload(self, name: str, source: Path) -> None:
+        """Copy a file of any size, which appears only once it is whole."""
+
+    def delete(self, name: str) -> None: ...
+
+
+def open_backend(url: str, settings: Settings, *, role: Role = "replica") -> Backend:
     if url.startswith("file://"):
         from gateway.replication.backends.folder import FolderBackend
 
-        return FolderBackend(url, settings.home)
+        return FolderBackend(url, settings.home, role)
     if url.startswith("s3://"):
         from gateway.replication.backends.s3 import S3Backend
 
-        return S3Backend(url, settings)
+        return S3Backend(url, settings, role)
     raise Invalid("Not a replica's URL. Write it as file:///mnt/backup/memory or s3://bucket/memory.")

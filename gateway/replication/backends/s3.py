@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from gateway.domain.errors import Invalid, Unavailable
-from gateway.replication.backends.interface import Refused
+from gateway.replication.backends.interface import Refused, Role
 from gateway.settings import Settings
 
 _FORM = "Write it as s3://bucket/prefix, and if need be add ?endpoint=https://host&region=name."
@@ -19,7 +20,7 @@ _KEYS = (
     "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may list, read, write and delete there."
 )
 _REMEDIES = {
-    "NoSuchBucket": "Create the bucket, or correct REPLICA_URL.",
+    "NoSuchBucket": "Create the bucket, or correct its URL.",
     "AccessDenied": _KEYS,
     "InvalidAccessKeyId": _KEYS,
     "SignatureDoesNotMatch": _KEYS,
@@ -32,7 +33,8 @@ _PAUSES_WHEN_THROTTLED = (1.0, 1.0)
 
 
 class S3Backend:
-    def __init__(self, url: str, settings: Settings) -> None:
+    def __init__(self, url: str, settings: Settings, role: Role) -> None:
+        self._role = role
         self._bucket, self._prefix, options = _parse(url)
         self._endpoint = (
             options.get("endpoint")
@@ -43,6 +45,10 @@ class S3Backend:
         self._region = options.get("region") or settings.replica_region
         self._path_style = options.get("force-path-style", "true" if self._endpoint else "") == "true"
         self._conditional = settings.replica_lease
+        self._quote_etags = True
+        # A bucket's policy may refuse every write that does not name its KMS key.
+        kms_key = settings.replica_sse_kms_key
+        self._encryption = {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": kms_key} if kms_key else {}
         self._timeout = max(settings.replica_timeout.total_seconds(), 1)
         options |= {"endpoint": self._endpoint or "", "region": self._region or ""}
         query = urlencode(sorted(option for option in options.items() if option[1]), safe=":/")
@@ -57,8 +63,10 @@ class S3Backend:
             return found["Body"].read(), found["ETag"]
 
     def compare_and_swap(self, name: str, content: bytes, version: str | None) -> str | None:
+        if self._conditional and version:
+            return self._put(name, content, IfMatch=version if self._quote_etags else version.strip('"'))
         if self._conditional:
-            return self._put(name, content, **({"IfMatch": version} if version else {"IfNoneMatch": "*"}))
+            return self._put(name, content, IfNoneMatch="*")
         found = self.read(name)
         return self._put(name, content) if (found and found[1]) == version else None
 
@@ -66,10 +74,10 @@ class S3Backend:
         if not self._conditional:
             return
         # The first may rightly succeed, once in a replica's life.
-        created_twice = self.compare_and_swap(_PROBE, b"probe", None) and self.compare_and_swap(
-            _PROBE, b"probe", None
-        )
-        if created_twice or self.compare_and_swap(_PROBE, b"probe", f'"{"0" * 32}"'):
+        if self._probe(None) and self._probe(None):
+            raise self._unsupported()
+        self._choose_etag_form()
+        if self._probe(f'"{"0" * 32}"'):
             raise self._unsupported()
 
     def check_mounted(self, name: str) -> None:
@@ -102,6 +110,42 @@ class S3Backend:
             config |= {"endpoint": self._endpoint, "region": self._client.meta.region_name}
         return config | {"force-path-style": self._path_style}
 
+    def ltx_files(self, folder: str, level: int, *, after: str) -> list[str]:
+        return self._list(f"{self._prefix}{folder}/{level:04x}/", after)
+
+    def files(self) -> list[str]:
+        return self._list(self._prefix)
+
+    def upload(self, name: str, source: Path) -> None:
+        with source.open("rb") as file, self._explained():
+            self._client.upload_fileobj(file, self._bucket, self._prefix + name)
+
+    def delete(self, name: str) -> None:
+        with self._explained():
+            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + name)
+
+    def _list(self, prefix: str, after: str = "") -> list[str]:
+        start = {"StartAfter": prefix + after} if after else {}
+        with self._explained():
+            pages = self._pages("list_objects_v2", Prefix=prefix, Delimiter="/", **start)
+            found = [each for page in pages for each in page.get("Contents", ())]
+        return [each["Key"].removeprefix(prefix) for each in found if each["Size"]]
+
+    def _probe(self, version: str | None) -> bool:
+        return self.compare_and_swap(_PROBE, b"probe", version) is not None
+
+    def _choose_etag_form(self) -> None:
+        """Find the form in which If-Match accepts a correct ETag. Some stores refuse the standard quotes."""
+        before = self.read(_PROBE)
+        for quoted in (True, False):
+            self._quote_etags = quoted
+            if before and self._probe(before[1]):
+                return
+        self._quote_etags = True
+        if not before or before != self.read(_PROBE):
+            raise Unavailable(f"Another gateway is starting on {self.url}. Try again.")
+        raise self._unsupported("refuses correct")
+
     @cached_property
     def _client(self) -> Any:
         import boto3
@@ -120,11 +164,12 @@ class S3Backend:
         return session.client("s3", endpoint_url=self._endpoint, region_name=region, config=config)
 
     def _put(self, name: str, content: bytes, **condition: str) -> str | None:
+        headers = condition | self._encryption
         key, pauses = self._prefix + name, list(_PAUSES_WHEN_THROTTLED)
         with self._explained():
             while True:
                 try:
-                    reply = self._client.put_object(Bucket=self._bucket, Key=key, Body=content, **condition)
+                    reply = self._client.put_object(Bucket=self._bucket, Key=key, Body=content, **headers)
                     return str(reply["ETag"])
                 except self._client.exceptions.ClientError as error:
                     if _code(error) in _CONDITION_FAILED:
@@ -149,9 +194,9 @@ class S3Backend:
     def _pages(self, operation: str, **arguments: str) -> Any:
         return self._client.get_paginator(operation).paginate(Bucket=self._bucket, **arguments)
 
-    def _unsupported(self) -> Refused:
+    def _unsupported(self, fault: str = "ignores") -> Refused:
         return Refused(
-            f"The store behind {self.url} ignores conditional writes, so no lease can keep a second gateway"
+            f"The store behind {self.url} {fault} conditional writes, so no lease can keep a second gateway"
             " out. Use another store, or set MEMORY_GATEWAY_REPLICA_LEASE=false and never run two."
         )
 
@@ -164,7 +209,7 @@ class S3Backend:
         except (BotoCoreError, ClientError, ValueError) as error:
             code = _code(error)
             remedy = _REMEDIES.get(code, "Check the network, the endpoint and the region.")
-            raise Unavailable(f"Cannot reach the replica {self.url}: {code}. {remedy}") from None
+            raise Unavailable(f"Cannot reach the {self._role} {self.url}: {code}. {remedy}") from None
 
 
 def _code(error: Exception) -> str:
@@ -177,9 +222,9 @@ def _parse(url: str) -> tuple[str, str, dict[str, str]]:
     try:
         parts = urlsplit(url)
     except ValueError:
-        raise Invalid(f"The replica's URL is malformed. {_FORM}") from None
+        raise Invalid(f"The S3 URL is malformed. {_FORM}") from None
     if "@" in parts.netloc + parts.query or ":" in parts.netloc:
-        raise Invalid(f"The replica's URL may hold no key or port. {_FORM} Keys go in the AWS_ variables.")
+        raise Invalid(f"The S3 URL may hold no key or port. {_FORM} Keys go in the AWS_ variables.")
     options = {
         key.replace("forcePathStyle", "force-path-style"): value for key, value in parse_qsl(parts.query)
     }
@@ -188,10 +233,10 @@ def _parse(url: str) -> tuple[str, str, dict[str, str]]:
         "region",
         "force-path-style",
     }:
-        raise Invalid(f"The replica's URL has no bucket, or an unknown option. {_FORM}")
+        raise Invalid(f"The S3 URL has no bucket, or an unknown option. {_FORM}")
     if not options.get("endpoint", "https://").startswith(("http://", "https://")):
-        raise Invalid(f"The replica's endpoint must start with https:// or http://. {_FORM}")
+        raise Invalid(f"The S3 endpoint must start with https:// or http://. {_FORM}")
     steps = [step for step in unquote(parts.path).split("/") if step]
     if {".", ".."} & set(steps):
-        raise Invalid(f"The replica's prefix may not hold . or .. as a step. {_FORM}")
+        raise Invalid(f"The S3 prefix may not hold . or .. as a step. {_FORM}")
     return parts.netloc, "".join(f"{step}/" for step in steps), options
