@@ -34,7 +34,7 @@ class Purger:
         self._files = ReplicaFiles(core.home.path)
 
     def select(self, person: Principal, ids: Sequence[str], *, trash: bool = False) -> list[str]:
-        """What `purge` would erase: these memories, the trash if asked, and their earlier versions."""
+        """What `purge` would erase: these memories with their earlier versions, and the trash if asked."""
         policy.require_person(person)
         ids = list(dict.fromkeys(id.strip().upper() for id in ids))
         with self._core.db.read() as tx:
@@ -42,9 +42,9 @@ class Purger:
                 ids
             ):
                 raise NotFound("There is no such memory, so nothing was erased. Check the id, and --user.")
-            return erasing.with_earlier_versions(
-                tx, ids + (erasing.trashed(tx, person.user_id) if trash else [])
-            )
+            # A version that is not in the trash was outside the grant of whoever forgot its successor.
+            trashed = erasing.trashed(tx, person.user_id) if trash else []
+            return list(dict.fromkeys(erasing.with_earlier_versions(tx, ids) + trashed))
 
     def purge(
         self, person: Principal, ids: Sequence[str], *, trash: bool = False, clean_replica: bool = False

@@ -107,15 +107,14 @@ class Writer:
         self.set_status(tx, principal, latest.id, latest.status, Status.TRASHED)
 
     def trash(self, tx: Transaction, principal: Principal, id: str) -> None:
-        """Trash every version, so that forgetting a memory does not revive its predecessor."""
-        chain = versions.chain(tx, id)
-        for latest in memories.by_ids(tx, principal, [chain[-1].id]):
+        """Trash every version within the grant. None becomes current: one outside it stays superseded."""
+        for latest in memories.by_ids(tx, principal, versions.lineage(tx, id)[-1:]):
             self.pin(tx, principal, latest, False)
-        for version in chain:
+        for version in _granted_versions(tx, principal, id):
             self.set_status(tx, principal, version.id, version.status, Status.TRASHED)
 
     def restore(self, tx: Transaction, principal: Principal, id: str) -> None:
-        for version in versions.chain(tx, id):
+        for version in _granted_versions(tx, principal, id):
             current = Status.ACTIVE if version.approved else Status.PENDING
             status = Status.SUPERSEDED if version.successor_id else current
             self.set_status(tx, principal, version.id, version.status, status)
@@ -153,3 +152,10 @@ class Writer:
             detail = {"target": link.target_id, "type": link.type}
             changes.record(tx, principal, self._clock(), Action.UNLINK, link.source_id, **detail)
         return removed
+
+
+def _granted_versions(tx: Transaction, principal: Principal, id: str) -> list[versions.Version]:
+    """A memory may have moved between scopes, so a right to one version is no right to the others."""
+    chain = versions.chain(tx, id)
+    granted = {memory.id for memory in memories.by_ids(tx, principal, [version.id for version in chain])}
+    return [version for version in chain if version.id in granted]
