@@ -14,6 +14,13 @@ from gateway.codeindex.projects import Projects
 from gateway.codeindex.repositories import Repositories
 from gateway.codeindex.savings import Savings
 from gateway.codeindex.search import CodeSearch
+from gateway.conversations.forgetting import Forgetting
+from gateway.conversations.index.indexer import MessageIndexer
+from gateway.conversations.read_log import ReadLog
+from gateway.conversations.reader import ConversationReader
+from gateway.conversations.recorder import Recorder
+from gateway.conversations.saved_memories import SavedMemories
+from gateway.conversations.search import ConversationSearch
 from gateway.domain.times import Clock, system_clock
 from gateway.learning.absorb.absorber import Absorber
 from gateway.learning.briefings.builder import Briefings
@@ -84,6 +91,16 @@ class Services:
         self.undo = Undo(core, writer, sessions_sql)
         self.purger = Purger(core)
 
+        self.recorder = Recorder(core)
+        self.saved_memories = SavedMemories(core, writer)
+        self.conversation_reads = ReadLog(core)
+        self.conversations = ConversationReader(core, self.conversation_reads)
+        self.message_indexer = MessageIndexer(core, search)
+        self.conversation_search = ConversationSearch(
+            core, search, self.message_indexer, self.conversation_reads
+        )
+        self.forgetting = Forgetting(core)
+
         self.code = Repositories(core)
         self.projects = Projects(core)
         self.code_search = CodeSearch(core, search)
@@ -109,8 +126,10 @@ class Services:
             Job("usage", 10, self.usage.flush, flushes=True),
             Job("sessions", 10, self.tracker.flush, flushes=True),
             Job("telemetry", 1, self.savings.flush, flushes=True),
+            Job("conversation-reads", 10, self.conversation_reads.flush, flushes=True),
             Job("linker", 30, self.linker.step),
             Job("read-log-retention", 3600, self.activity.prune),
+            Job("conversation-read-retention", 3600, self.conversation_reads.prune),
             Job("oauth-sweep", 3600, self.oauth.grants.sweep),
         ]
 
@@ -120,7 +139,13 @@ class Services:
         # These run models or upload the store, and must not hold up the others.
         code = Job("code", 1, self.enrichment.step)
         db, backups = self.core.db, backup_jobs(self.core)
-        with self.search.running(), running(db, self.jobs()), running(db, [code]), running(db, backups):
+        with (
+            self.search.running(),
+            self.message_indexer.running(),
+            running(db, self.jobs()),
+            running(db, [code]),
+            running(db, backups),
+        ):
             yield
 
 

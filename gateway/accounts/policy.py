@@ -34,6 +34,12 @@ def readable_once_approved(principal: Principal, table: str, *, approved: str, a
     return all_of([readable(principal, table), own_or_approved])
 
 
+def readable_history(principal: Principal, table: str) -> Clause:
+    """Match the conversations that the principal may read: never another user's, whatever is shared."""
+    require_tool_set(principal, ToolSet.HISTORY)
+    return all_of([(f"{table}.user_id = ?", [principal.user_id]), readable(principal, table)])
+
+
 def granted_scopes(principal: Principal) -> tuple[str, ...]:
     """The scopes that the principal is limited to. Empty means that it has them all."""
     return principal.grant.scopes
@@ -118,6 +124,12 @@ def require_change(principal: Principal) -> None:
     require_write(principal)
     if only_proposes(principal):
         raise Denied("This client may only propose memories and new versions. Ask the user to do this.")
+
+
+def require_history_write(principal: Principal) -> None:
+    """Conversations do not wait in the inbox, so a client under review may not add any."""
+    require_tool_set(principal, ToolSet.HISTORY)
+    require_change(principal)
 
 
 def require_person(principal: Principal) -> None:

@@ -31,7 +31,9 @@ Scopes = Annotated[
     list[str] | None,
     typer.Option("--scope", metavar="SCOPE", help="Allow only this and what is below it. Repeatable."),
 ]
-Tools = Annotated[str | None, typer.Option(metavar="SET,SET", help="Among memory, learning and code.")]
+Tools = Annotated[
+    str | None, typer.Option(metavar="SET,SET", help="Among memory, learning, code and history.")
+]
 Expires = Annotated[
     str | None, typer.Option(metavar="TIME", help="End after this long, such as 30d, or never.")
 ]

@@ -6,46 +6,77 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say, warn
+from gateway.cli.config import current_settings
 from gateway.cli.encryption import IdentityOption, decrypted
 from gateway.cli.progress import counted, progress
+from gateway.cli.remote import UrlOption
+from gateway.domain.errors import Invalid
 
 if TYPE_CHECKING:
     from gateway.transfer.importer import ImportReport
 
 
 def command(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file or a folder. It is only read.")],
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, a folder or a zip. It is only read.")],
     scope: Annotated[str | None, typer.Option(help="Put everything under this scope.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count and check, but store nothing.")] = False,
+    restore: Annotated[
+        bool, typer.Option("--restore-forgotten", help="Add the conversations that you forgot, too.")
+    ] = False,
     identity: IdentityOption = None,
     user: UserOption = None,
+    url: UrlOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Import memories from an export, a folder of Markdown, another memory server or a list.
+    """Import chat history, or memories from an export, a folder of Markdown, another memory server or a list.
 
-    The format is recognised by itself: Memory Gateway's JSON Lines or vault, a lil memory vault, any folder
+    The format is recognised by itself. Chat history: the export of ChatGPT or Claude.ai, or the transcripts of
+    Claude Code, Codex or Gemini CLI, as one file or the app's folder. Only these work with --url.
+
+    Memories: Memory Gateway's JSON Lines or vault, a lil memory vault, any folder
     of Markdown (Obsidian, basic-memory), Lemma's database or JSONL, Memora's export or database,
     mcp-memory-service's export, server-memory's JSONL, or a plain or bulleted list in a .txt or .md file.
     What the store already has is not added again, so an interrupted import can simply be repeated.
     """
+    from gateway.cli.importing_chats import ChatImport
+    from gateway.transfer.chats.sources import open_chats
+
+    try:
+        with decrypted(path.expanduser(), identity) as source, open_chats(source) as chats:
+            if chats:
+                run = ChatImport(chats, scope, dry_run, restore)
+                report, rest = (run.to(url), None) if url else run.here(user)
+                run.show(report, rest, as_json)
+                problems = report.problems
+            else:
+                problems = _import_memories(source, scope, dry_run, user, url, as_json).problems
+    except KeyboardInterrupt:
+        warn("Interrupted. What was stored is kept: run the same command to import the rest.")
+        raise typer.Exit(130) from None
+    if problems:
+        raise typer.Exit(1)
+
+
+def _import_memories(
+    path: Path, scope: str | None, dry_run: bool, user: str | None, url: str | None, as_json: bool
+) -> "ImportReport":
     from gateway.transfer.sources import read_source
 
-    with decrypted(path.expanduser(), identity) as source:
-        bundle = read_source(source)
+    bundle = read_source(path)
+    # The setting URL did not apply to this command in 1.0.0, so it leaves memories to the local store.
+    if url and not ((usual := current_settings().url) and usual.get_secret_value() == url):
+        raise Invalid(
+            "Only chat history can be imported with --url. Import this on the gateway's own machine."
+        )
     with as_person(user, "import") as (services, person), progress("Importing") as show:
-        try:
-            report = services.importer.run(person, bundle, scope=scope, dry_run=dry_run, progress=show)
-        except KeyboardInterrupt:
-            warn("Interrupted. What was stored is kept: run the same command to import the rest.")
-            raise typer.Exit(130) from None
+        report = services.importer.run(person, bundle, scope=scope, dry_run=dry_run, progress=show)
     for problem in report.problems:
         warn(str(problem))
     if as_json:
         print_json(vars(report) | {"problems": [vars(problem) for problem in report.problems]})
     else:
         _print(report)
-    if report.problems:
-        raise typer.Exit(1)
+    return report
 
 
 def _print(report: "ImportReport") -> None:

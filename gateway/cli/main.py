@@ -21,7 +21,7 @@ from gateway.system.extras import PROGRAM
 
 COMMANDS = (
     *("serve", "init", "connect", "stdio", "dashboard", "status", "doctor", "client", "user", "timezone"),
-    *("remember", "recall", "pin", "inbox", "library", "import", "export", "vault"),
+    *("remember", "recall", "pin", "inbox", "library", "import", "history", "export", "vault"),
     *("backup", "restore", "replica", "purge", "reindex", "migrate", "code", "style"),
 )
 _MODULES = {"import": "importing"}

@@ -21,6 +21,8 @@ class Action(StrEnum):
     UNLINK = "unlink"  # target, type
     VOTE = "vote"
     PURGE = "purge"
+    HISTORY_ADD = "history.add"  # messages: how many. It has no subject
+    HISTORY_FORGET = "history.forget"  # the same
     CLIENT_ADD = "client.add"
     CLIENT_SET = "client.set"
     CLIENT_ROTATE = "client.rotate"

@@ -9,7 +9,7 @@ from gateway.db.database import Database, Engine, Row, Transaction, marks
 from gateway.domain.errors import Invalid, Unavailable
 
 # Each engine keeps these in its own form: the word index is refilled by a trigger, vectors by the model.
-_NOT_COPIED = ("migrations", "memory_words", "embeddings")
+_NOT_COPIED = ("migrations", "memory_words", "message_words", "embeddings")
 _BATCH = 1000
 _SIGNS_OF_USE = (
     "SELECT 1 FROM changes UNION ALL SELECT 1 FROM memories UNION ALL SELECT 1 FROM tokens"

@@ -11,6 +11,8 @@ class ToolSet(StrEnum):
     MEMORY = "memory"
     LEARNING = "learning"
     CODE = "code"
+    HISTORY = "history"
+    """Never a default: only a person's own choice gives it to a credential."""
 
 
 class Brief(StrEnum):

@@ -90,6 +90,8 @@ _VERBS: dict[str, str] = {
     Action.UNLINK: "unlinked",
     Action.VOTE: "rated",
     Action.PURGE: "purged",
+    Action.HISTORY_ADD: "added chat history",
+    Action.HISTORY_FORGET: "forgot chat history",
     Action.CLIENT_ADD: "added the client",
     Action.CLIENT_SET: "changed the client",
     Action.CLIENT_ROTATE: "rotated the client",

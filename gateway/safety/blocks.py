@@ -3,7 +3,7 @@
 Text goes into a reply as a `Block`, or as a plain string that the gateway itself wrote.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from typing import TypeVar
 
@@ -91,18 +91,23 @@ def part(
     memory: Memory, offset: int = 0, *, room: int = ROOM, fields: Collection[str] | None = None
 ) -> tuple[Block, int | None]:
     """As much of a memory from `offset` as fits in `room` characters, and where the rest starts, if any."""
-    length = min(len(memory.content) - offset, room)
-    while (
-        len(shown := block(memory, span=range(offset, offset + length), fields=fields)) > room and length > 1
-    ):
+    shown, rest = longest(
+        lambda span: block(memory, span=span, fields=fields), range(offset, len(memory.content)), room
+    )
+    return shown, rest if fields is None or "content" in fields else None
+
+
+def longest(render: Callable[[range], Block], span: range, room: int) -> tuple[Block, int | None]:
+    """Render as much of the start of a text's `span` as fits in `room`, and say where the rest starts."""
+    length = min(len(span), room)
+    while len(shown := render(span[:length])) > room and length > 1:
         length = max(length - (len(shown) - room), length // 2)
-    whole = offset + length == len(memory.content) or (fields is not None and "content" not in fields)
-    return shown, None if whole else offset + length
+    return shown, None if length == len(span) else span.start + length
 
 
-def data_block(kind: str, text: str, **attributes: object) -> Block:
+def data_block(kind: str, text: str, *, id: str | None = None, **attributes: object) -> Block:
     """Stored text that is not a memory, such as scope names, attempts or code."""
-    return _wrapped({"kind": kind} | attributes, text)
+    return _wrapped({"id": id, "kind": kind} | attributes, text)
 
 
 def fitting(blocks: Iterable[Text], room: int = ROOM) -> list[Text]:

@@ -8,10 +8,12 @@ import re
 from dataclasses import dataclass, field
 
 from gateway.codeindex.records import Module
+from gateway.conversations.sql.rows import Selection
 from gateway.domain.principal import Brief, Grant, ToolSet
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.resources import RESOURCES
 from gateway.web.api.endpoints import ENDPOINTS
+from tests.support.chats import chat
 
 SCOPE = "projects/private"
 MARK = "quokka"
@@ -66,6 +68,10 @@ class Private:
         outline = {"path": "server.py", "language": "python", "digest": "0" * 8, "tokens": 99, "modified": 0}
         module = Module(**outline, doc=f"{MARK} {_TOPIC}", definitions=[function | {"digest": "0" * 8}])
         services.code.update(insider, SCOPE, [module], [])
+        services.recorder.add(insider, [chat("private", f"The {MARK} {_TOPIC}?", f"{MARK} 8080", title=MARK)])
+        [conversation] = services.conversations.newest(owner, Selection(), 1)
+        self.conversation = conversation.id
+        self.message = services.conversations.messages(owner, conversation)[0].id
         self.suggestion = services.suggestions.list(insider)[0].id
         for job in services.jobs():  # Or a probe would be blamed for storing what was noted above.
             if job.flushes:
@@ -74,14 +80,25 @@ class Private:
     @property
     def ids(self):
         memories = [self.memory, self.older, self.pending, self.todo, self.trashed, self.guide]
-        return [*memories, self.session, self.suggestion, self.credential.client.id]
+        return [
+            *memories,
+            self.session,
+            self.suggestion,
+            self.conversation,
+            self.message,
+            self.credential.client.id,
+        ]
 
     @property
     def samples(self):
         """Values for arguments by name. One that has none here is left out, unless it is a choice or a flag."""
         texts = ("content", "query", "task", "approach", "prompt", "completion")
         return {name: [_TOPIC] for name in texts} | {
-            "id": [self.memory, self.pending, self.trashed, self.suggestion],
+            "id": [self.memory, self.pending, self.trashed, self.suggestion, self.conversation, self.message],
+            "conversations": [
+                [{"id": "private", "scope": SCOPE, "messages": [{"role": "user", "content": _TOPIC}]}]
+            ],
+            "memories": [[{"content": _TOPIC, "scope": SCOPE}]],
             "target": [self.older],
             "ids": [[self.memory]],
             "supersedes": [[self.memory]],
@@ -172,5 +189,9 @@ class Private:
     def rows(self):
         """Every row of the store but the keyword index's own, which is rewritten as it grows."""
         with self.services.core.db.read() as tx:
-            tables = [name for name in tx.tables() if not name.startswith(("memory_words", "sqlite_"))]
+            tables = [
+                name
+                for name in tx.tables()
+                if not name.startswith(("memory_words", "message_words", "sqlite_"))
+            ]
             return {f"{name} {row}" for name in tables for row in tx.rows(f"SELECT * FROM {name}")}

@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 from starlette.routing import Route
 
 from gateway.codeindex.records import Module
+from gateway.conversations.sql.rows import Selection
 from gateway.domain.principal import Grant
 from gateway.domain.scopes import PROJECT
 from gateway.mcp.calls import call_tool
@@ -21,6 +22,7 @@ from gateway.mcp.server import PROMPTS
 from gateway.web.api.endpoints import ENDPOINTS
 from gateway.web.site import site
 from tests.support.access import EVERYTHING
+from tests.support.chats import chat
 from tests.support.gateway import ROOT
 from tests.support.oauth import PASSWORD, REDIRECT, App, Person, field, query_of
 from tests.support.replies import Reply
@@ -62,6 +64,12 @@ SAMPLES = {
     "language": "python",
     "files": [_MODULE],
     "removed": ["gone.py"],
+    "conversations": [
+        {"id": "<word>", "source": "app", "title": "<text>", "scope": "projects/heron"}
+        | {"messages": [{"role": "user", "name": "Ann", "content": "<text>", "at": "2026-01-01"}]}
+    ],
+    "memories": [{"content": "<text>", "source": "app", "title": "<word>", "scope": "projects/heron"}],
+    "around": 1,
     "cursor": "",
     "max_tokens": 500,
     "offset": 0,
@@ -105,7 +113,7 @@ _FORMS = {
 }
 _FILLED_IN = {"content": "<text>", "name": "<word>", "other": "<memory>", "since": "2026-01-01"}
 _FILLED_IN |= {"access": "write", "tools": "memory", "brief": "off", "approve": "1"}
-_IDS = {"/clients": "<client>", "/inbox/proposals": "<proposal>"}
+_IDS = {"/conversations": "<conversation>", "/clients": "<client>", "/inbox/proposals": "<proposal>"}
 _HEADERS = (
     "user-agent",
     "referer",
@@ -222,6 +230,7 @@ def _calls(schema, way):
         for name, one in schema["properties"].items()
     }
     values |= {"scope": "<repository>"} if "scope" in values and "code" in way else {}
+    values |= {"id": "<conversation>"} if "id" in values and "conversation" in way else {}
     needed = [
         *schema.get("required", ()),
         *{"update": ["content"], "/api/telemetry": ["reprompt"]}.get(way, ()),
@@ -343,6 +352,10 @@ class Caller:
         module = Module(**self._filled(_MODULE | {"path": "server.py"}))
         self._services.code.update(self._principal, "projects/heron", [module], [])
         return "projects/heron"
+
+    def _new_conversation(self):
+        self._services.recorder.add(self._owner, [chat(self._new_word(), self._new_text())])
+        return self._services.conversations.newest(self._owner, Selection(), 1)[0].id
 
     def _new_token(self):
         return self.token

@@ -15,6 +15,7 @@ from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.domain.text import decode
 from gateway.runtime.address import Address
+from gateway.web.api import conversations  # noqa: F401  # Importing it registers its endpoint.
 from gateway.web.api.endpoints import Endpoint
 from gateway.web.api.openapi import document, forms
 from gateway.web.gate import TokenGate

@@ -1,0 +1,1 @@
+"""Chat history: conversations kept word for word after redaction, and the search over them."""

@@ -1,0 +1,1 @@
+"""The keyword and vector indexes of messages, and the search over them."""
