@@ -6,7 +6,11 @@ from contextlib import contextmanager
 from gateway.accounts.authentication import Authenticator
 from gateway.accounts.clients import Clients
 from gateway.accounts.oauth.server import OAuth
-from gateway.accounts.signin import SignIn
+from gateway.accounts.signin.challenges import Challenges
+from gateway.accounts.signin.methods import SignInMethods
+from gateway.accounts.signin.openid import OpenId
+from gateway.accounts.signin.passkeys import Passkeys
+from gateway.accounts.signin.sessions import SignIn
 from gateway.accounts.timezones import TimeZones
 from gateway.accounts.users import Users
 from gateway.codeindex.enrichment import Enrichment
@@ -74,6 +78,10 @@ class Services:
         self.clients = clients = Clients(core)
         self.authenticator = Authenticator(core, self.metrics)
         self.signin = SignIn(core, clients)
+        self.methods = SignInMethods(core, clients)
+        challenges = Challenges(core)
+        self.passkeys = Passkeys(core, challenges, self.methods)
+        self.openid = OpenId(core, challenges, self.methods)
         self.timezones = TimeZones(core)
         self.users = Users(core, clients, scope_sizes=self.reader.scopes)
         self.oauth = OAuth(core, clients, scope_sizes=self.reader.scopes)

@@ -83,6 +83,16 @@ def _origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rsplit(':', 1)[0] if usual else parts.netloc}".lower()
 
 
+def _issuer(url: str) -> str:
+    parts = urlsplit(url.strip())
+    is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if not (is_local or (parts.scheme == "https" and parts.hostname)) or parts.username or parts.query:
+        raise ValueError("Write it as https://id.example.com. Plain HTTP is only for this machine")
+    if "/.well-known/" in parts.path:
+        raise ValueError("Give only the part before /.well-known/")
+    return parts.geturl()
+
+
 def _starting_with(*schemes: str) -> AfterValidator:
     def check(url: str | SecretStr) -> str | SecretStr:
         if not (url if isinstance(url, str) else url.get_secret_value()).startswith(schemes):
@@ -124,6 +134,9 @@ class Settings(BaseModel):
     )
     auth_modes: Annotated[tuple[Literal["url", "oauth"], ...], Listed, Field(min_length=1)] = ("url", "oauth")
     access_token_lifetime: Duration = timedelta(hours=1)
+    oidc_issuer: Annotated[Annotated[str, AfterValidator(_issuer)] | None, Off] = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
     show_url: bool = True
     in_container: bool = False
     rate_limit: Count = 1200
@@ -190,6 +203,12 @@ class Settings(BaseModel):
             raise ValueError("BACKUP_URL backs up SQLite. With DATABASE_URL, unset it and schedule pg_dump")
         if self.backup_url and not self.backup_encrypt_to:
             raise ValueError("BACKUP_URL needs BACKUP_ENCRYPT_TO: the public key that `age-keygen` prints")
+        return self
+
+    @model_validator(mode="after")
+    def _whole_provider(self) -> Self:
+        if bool(self.oidc_issuer) != bool(self.oidc_client_id):
+            raise ValueError("OIDC_ISSUER and OIDC_CLIENT_ID go together. Set both, or neither")
         return self
 
     @property

@@ -1,4 +1,4 @@
-"""Limits on what a stranger may try: passwords and registrations."""
+"""Limits on what can be tried with no credential: passwords, other sign-ins and registrations."""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def charge(db: Database, now: datetime, what: str, limits: Sequence[Limit]) -> N
 
 
 def network(peer: str) -> str:
-    """Whom to count against. One IPv6 subscriber has a whole /64 to choose addresses from."""
+    """The address to count attempts against. For IPv6 it is the /64, all of which one subscriber can use."""
     try:
         address = ip_address(peer.partition("%")[0])
     except ValueError:

@@ -29,12 +29,12 @@ def hash_password(password: str) -> str:
 
 
 def verify_password(password: str, stored: str | None) -> bool:
-    """Takes as long with no stored hash as with one, so that timing does not tell who has an account."""
+    """Check a password. It takes as long with no stored hash, so timing does not tell who has an account."""
     if stored is None:
         _hash(password)
         return False
     try:
-        with _turn():
+        with _hashing_slot():
             Argon2id.verify_phc_encoded(_encode(password), stored)
     except InvalidKey:
         return False
@@ -43,14 +43,14 @@ def verify_password(password: str, stored: str | None) -> bool:
 
 def _hash(password: str) -> str:
     argon2 = Argon2id(salt=os.urandom(16), length=32, iterations=_PASSES, lanes=1, memory_cost=_MEMORY_KIB)
-    with _turn():
+    with _hashing_slot():
         return argon2.derive_phc_encoded(_encode(password))
 
 
 @contextmanager
-def _turn() -> Iterator[None]:
+def _hashing_slot() -> Iterator[None]:
     if not _queue.acquire(blocking=False):
-        raise Throttled("Too many sign-ins at once. Try again, or use `memory-gateway dashboard`.", 5)
+        raise Throttled("Too many sign-ins at once. Try again in a few seconds.", 5)
     try:
         with _hashing:
             yield

@@ -5,14 +5,20 @@ grant's scopes or flags to decide for themselves.
 """
 
 from dataclasses import replace
+from datetime import datetime, timedelta
 
+from gateway.accounts.records import User
+from gateway.accounts.signin.records import SignInToken
 from gateway.db.clauses import Clause, all_of, in_scopes
 from gateway.domain.errors import Denied
-from gateway.domain.principal import Principal, ToolSet
+from gateway.domain.principal import OWNER, Principal, ToolSet
 from gateway.domain.records import GLOBAL, Draft, Status
 from gateway.domain.scopes import within
 from gateway.safety.cleaning import Cleaner
 from gateway.safety.drafts import CleanDraft, clean_draft
+
+FRESH_FOR = timedelta(minutes=10)
+"""How long after signing in a person may change an account."""
 
 
 def readable(principal: Principal, table: str) -> Clause:
@@ -135,3 +141,17 @@ def require_history_write(principal: Principal) -> None:
 def require_person(principal: Principal) -> None:
     if not principal.person:
         raise Denied("Only a person can do this, in the dashboard or at the command line.")
+
+
+def may_manage_users(user: User) -> bool:
+    return user.name == OWNER
+
+
+def is_fresh(session: SignInToken, now: datetime) -> bool:
+    """Whether the person has just proved who they are, so that this is no stolen or unattended session."""
+    return session.verified is not None and now < session.verified + FRESH_FOR
+
+
+def require_fresh(session: SignInToken, now: datetime) -> None:
+    if not is_fresh(session, now):
+        raise Denied("This needs a fresh sign-in. Sign in again, then repeat it.")

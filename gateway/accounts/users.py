@@ -1,12 +1,18 @@
-"""Users and their passwords. Only the command line comes here: whoever runs it has the store in hand."""
+"""Adding, inviting and removing users. It is for the command line, and for the owner in the dashboard.
 
-import re
-import unicodedata
+`by` is the person to whom a change is attributed: by default, the owner at the command line.
+"""
+
 from dataclasses import dataclass
+from datetime import datetime
 
 from gateway.accounts.clients import Clients
+from gateway.accounts.names import LONGEST_NAME, find_user, is_user_name, user_name
 from gateway.accounts.passwords import hash_password
 from gateway.accounts.records import ClientKind, ScopeSizes, User
+from gateway.accounts.signin.methods import UserMethods
+from gateway.accounts.signin.records import SignInKind
+from gateway.accounts.signin.sessions import INVITATION_PATH, issue_token
 from gateway.accounts.sql import clients, signins, throttles, users
 from gateway.db import changes
 from gateway.db.changes import Action
@@ -14,10 +20,7 @@ from gateway.db.database import Transaction
 from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import OWNER, Principal
 from gateway.domain.records import new_id
-from gateway.domain.text import normalized
 from gateway.runtime.core import Core
-
-_LONGEST_NAME = 64
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,14 @@ class Account:
     user: User
     clients: int
     memories: int
+    methods: UserMethods
+    invited_until: datetime | None
+
+
+@dataclass(frozen=True)
+class Invitation:
+    account: Account
+    url: str
 
 
 class Users:
@@ -43,15 +54,19 @@ class Users:
             user = self._named(tx, name)
         return self._account(user)
 
+    def exists(self, name: str) -> bool:
+        with self._core.db.read() as tx:
+            return find_user(tx, name) is not None
+
     def check_new(self, name: str) -> None:
         """Refuse a name before a password has been typed for it."""
         with self._core.db.read() as tx:
             self._check_new(tx, user_name(name))
 
-    def add(self, name: str, password: str | None = None) -> User:
+    def add(self, name: str, password: str | None = None, *, by: Principal | None = None) -> User:
         name, id = user_name(name), new_id()
         hashed = None if password is None else hash_password(password)
-        operator = self._clients.person()
+        operator = by or self._clients.person()
         with self._core.db.write() as tx:
             self._check_new(tx, name)
             users.insert(tx, id, self._core.cleaner.clean(name), self._core.clock())
@@ -60,8 +75,26 @@ class Users:
             self._record(tx, operator, Action.USER_ADD, id)
             return self._named(tx, name)
 
+    def invite(self, name: str, *, by: Principal | None = None) -> Invitation:
+        """Make a one-time link with which a user sets up their sign-in. It replaces their earlier one."""
+        operator = by or self._clients.person()
+        with self._core.db.write() as tx:
+            user = self._named(tx, name)
+            signins.delete_kind(tx, user.id, SignInKind.INVITATION)
+            token = issue_token(tx, SignInKind.INVITATION, user.id, self._core.clock())
+            self._record(tx, operator, Action.USER_INVITE, user.id)
+        return Invitation(
+            self._account(user), f"{self._core.address.public_url}{INVITATION_PATH}?token={token}"
+        )
+
+    def cancel_invitation(self, name: str, *, by: Principal) -> None:
+        with self._core.db.write() as tx:
+            user = self._named(tx, name)
+            signins.delete_kind(tx, user.id, SignInKind.INVITATION)
+            self._record(tx, by, Action.USER_UNINVITE, user.id)
+
     def set_password(self, name: str, password: str) -> None:
-        """Every browser is signed out, and earlier wrong guesses are forgiven. Clients stay connected."""
+        """Set a password, sign the user's browsers out, and lift the limits on guesses. Clients stay connected."""
         hashed = hash_password(password)
         operator = self._clients.person()
         with self._core.db.write() as tx:
@@ -79,10 +112,10 @@ class Users:
             )
         return account
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, by: Principal | None = None) -> None:
         """Delete a user, with their memories and credentials."""
         user = self.removable(name).user
-        operator = self._clients.person()
+        operator = by or self._clients.person()
         with self._core.db.write() as tx:
             users.delete(tx, user.id)
             self._record(tx, operator, Action.USER_REMOVE, user.id)
@@ -92,16 +125,21 @@ class Users:
         with self._core.db.read() as tx:
             credentials = [one for one in clients.of_user(tx, user.id) if one.kind is not ClientKind.LOCAL]
             active = sum(client.state(now) == "active" for client in credentials)
-        return Account(user, active, sum(self._scope_sizes(person).values()))
+            methods = UserMethods.read(tx, user)
+            invitations = signins.of_user(tx, user.id, SignInKind.INVITATION, now)
+        memories = sum(self._scope_sizes(person).values())
+        return Account(user, active, memories, methods, invitations[0].expires if invitations else None)
 
     def _check_new(self, tx: Transaction, name: str) -> None:
-        if not _is_name(name) or self._core.cleaner.clean(name) != name:
+        if not is_user_name(name) or self._core.cleaner.clean(name) != name:
             raise Invalid(
-                f"A user's name is 1 to {_LONGEST_NAME} letters, digits and . _ - + @, and no secret."
+                f"A user's name is 1 to {LONGEST_NAME} letters, digits and . _ - + @, and no secret."
                 " Try one like guest."
             )
         if users.named(tx, name):
-            raise Invalid(f"The user {name} exists. Set a password with `memory-gateway user passwd {name}`.")
+            raise Invalid(
+                f"The user {name} exists. Choose another name, or give that user a new sign-in link."
+            )
 
     def _named(self, tx: Transaction, name: str) -> User:
         user = find_user(tx, name)
@@ -111,18 +149,3 @@ class Users:
 
     def _record(self, tx: Transaction, operator: Principal, action: Action, user_id: str) -> None:
         changes.record(tx, operator, self._core.clock(), action, user_id)
-
-
-def user_name(text: str) -> str:
-    """Phones capitalise the first letter, and add a space after a word."""
-    return normalized("NFKC", text).strip().replace("İ", "i").lower()
-
-
-def find_user(tx: Transaction, text: str) -> User | None:
-    name = user_name(text)
-    return users.named(tx, name) if _is_name(name) else None
-
-
-def _is_name(name: str) -> bool:
-    letters = "".join(character for character in name if not unicodedata.category(character).startswith("M"))
-    return len(name) <= _LONGEST_NAME and bool(re.fullmatch(r"\w[\w.+@-]*", letters))

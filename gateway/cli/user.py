@@ -1,7 +1,8 @@
-"""`user add|list|passwd|remove`"""
+"""`user add|invite|list|passwd|remove`"""
 
 import sys
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -10,7 +11,7 @@ from gateway.domain.errors import Invalid
 from gateway.domain.principal import OWNER
 from gateway.domain.text import decode
 
-command = group("Add and remove users, and set their passwords.")
+command = group("Add, invite and remove users, and set their passwords.")
 
 Name = Annotated[str, typer.Argument(help="The user's name.")]
 
@@ -27,11 +28,33 @@ def add(
     """Add a user, with memories of their own. Asks for a password, or reads it from standard input."""
     with as_person(None) as (services, _):
         services.users.check_new(name)
-        user = services.users.add(name, None if no_password else _password() or None)
+        user = services.users.add(name, None if no_password else _password(name) or None)
     say(f"Added {user.name}.")
     warn(f"Make them a secret URL with `memory-gateway client add laptop --user {user.name}`.")
     if not user.password_hash:
-        warn(f"To sign in they need a password: `memory-gateway user passwd {user.name}`.")
+        warn(f"To sign in they need a link: `memory-gateway user invite {user.name}`.")
+
+
+@command.command()
+def invite(name: Name, as_json: JsonOption = False) -> None:
+    """Print a one-time link with which someone sets up their own sign-in. A new name adds the user."""
+    with as_person(None) as (services, _):
+        is_new = not services.users.exists(name)
+        if is_new:
+            services.users.add(name)
+        invitation = services.users.invite(name)
+    account = invitation.account
+    if as_json:
+        print_json({"user": account.user.name, "url": invitation.url, "expires": account.invited_until})
+    else:
+        say(f"Send {account.user.name} this link. It works once, within 7 days.\n\n    {invitation.url}\n")
+    if not is_new:
+        warn(
+            f"{account.user.name} already exists (memories: {account.memories:,}). Whoever uses the link becomes"
+            " that user, and every earlier password, passkey, linked account and browser session ends."
+        )
+    if urlsplit(invitation.url).hostname in ("127.0.0.1", "::1", "localhost"):
+        warn("The link opens only on this machine. For other devices, set PUBLIC_URL and invite again.")
 
 
 @command.command("list")
@@ -54,11 +77,14 @@ def list_(as_json: JsonOption = False) -> None:
 def passwd(name: Name = OWNER) -> None:
     """Set a password, and sign that user's browsers out. Asks for it, or reads it from standard input."""
     with as_person(None) as (services, _):
-        user = services.users.named(name).user
-        if not (password := _password()):
+        account = services.users.named(name)
+        user = account.user
+        if not (password := _password(user.name)):
             raise Invalid("No password was given. Run this in a terminal, or pipe the password to it.")
         services.users.set_password(name, password)
     say(f"Set the password of {user.name}.")
+    if account.methods.passwordless:
+        warn("Their passkeys and linked accounts still work. A link from `user invite` replaces those too.")
 
 
 @command.command()
@@ -75,8 +101,10 @@ def remove(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do
     say(f"Removed {account.user.name}.")
 
 
-def _password() -> str:
-    """Never an argument, which other users of the machine and the shell's history would see."""
+def _password(name: str) -> str:
+    """Ask for a password. As an argument, the machine's other users and the shell's history would see it."""
     if sys.stdin.isatty():
-        return str(typer.prompt("New password", hide_input=True, confirmation_prompt=True, err=True))
+        return str(
+            typer.prompt(f"New password for {name}", hide_input=True, confirmation_prompt=True, err=True)
+        )
     return decode(sys.stdin.buffer.read(_PIPED_BYTES), "Standard input").partition("\n")[0]

@@ -30,6 +30,13 @@ class Action(StrEnum):
     USER_ADD = "user.add"
     USER_PASSWORD = "user.password"
     USER_REMOVE = "user.remove"
+    USER_INVITE = "user.invite"
+    USER_UNINVITE = "user.uninvite"
+    USER_JOIN = "user.join"
+    PASSKEY_ADD = "passkey.add"
+    PASSKEY_REMOVE = "passkey.remove"
+    IDENTITY_ADD = "identity.add"
+    IDENTITY_REMOVE = "identity.remove"
 
 
 @dataclass(frozen=True)

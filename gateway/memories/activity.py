@@ -99,6 +99,13 @@ _VERBS: dict[str, str] = {
     Action.USER_ADD: "added a user",
     Action.USER_PASSWORD: "changed a password",
     Action.USER_REMOVE: "removed a user",
+    Action.USER_INVITE: "made an invitation",
+    Action.USER_UNINVITE: "cancelled an invitation",
+    Action.USER_JOIN: "set up sign-in with an invitation",
+    Action.PASSKEY_ADD: "added a passkey",
+    Action.PASSKEY_REMOVE: "removed a passkey",
+    Action.IDENTITY_ADD: "linked an account",
+    Action.IDENTITY_REMOVE: "unlinked an account",
 }
 
 

@@ -61,7 +61,7 @@ class ConsentPage:
             self.oauth.check(_query(request))
         except GatewayError as error:
             return notice(_REFUSED, error)
-        return ask_to_sign_in(request)
+        return ask_to_sign_in(request, form_page=here(request))
 
     def _consent(self, visit: Visit) -> Response:
         try:
@@ -86,7 +86,7 @@ class ConsentPage:
 def _fault_page(error: Faulty) -> Response:
     target = urlsplit(error.location)
     onward = (target.netloc if target.scheme == "https" else "the app", error.location)
-    context = {"title": _REFUSED, "message": str(error), "signin": False, "onward": onward}
+    context = {"title": _REFUSED, "message": str(error), "link": None, "onward": onward}
     return page("notice.html", context, status=400)
 
 

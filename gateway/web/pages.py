@@ -46,9 +46,14 @@ def page(
     template: str, context: Mapping[str, object], *, status: int = 200, form_action: Sequence[str] = ()
 ) -> HTMLResponse:
     """Render a template. `form_action` names other sites to which the page's forms may redirect."""
-    policy = " ".join([_POLICY, *form_action])
     html = templates.get_template(template).render(context)
-    return HTMLResponse(html, status, headers={"Content-Security-Policy": policy, **PRIVATE})
+    response = HTMLResponse(html, status, headers=PRIVATE)
+    set_content_policy(response, form_action)
+    return response
+
+
+def set_content_policy(response: Response, form_action: Sequence[str]) -> None:
+    response.headers["Content-Security-Policy"] = " ".join([_POLICY, *form_action])
 
 
 def redirect(url: str) -> Response:

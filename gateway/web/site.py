@@ -20,7 +20,8 @@ from gateway.web.gate import TokenGate, failure
 from gateway.web.perimeter import Perimeter
 from gateway.web.probes import Probes
 from gateway.web.sessions import SessionGate
-from gateway.web.signin import SignInPages
+from gateway.web.signin.invitation import InvitationPages
+from gateway.web.signin.pages import SignInPages
 from gateway.web.vault import VaultApi
 
 
@@ -59,7 +60,8 @@ def _program_routes(s: Services, mcp: Transport) -> list[BaseRoute]:
 def _browser_routes(s: Services) -> list[BaseRoute]:
     gate = SessionGate(s.signin, s.core.address)
     return [
-        *SignInPages(gate, s.signin).routes(),
+        *SignInPages(gate, s.signin, s.passkeys, s.openid).routes(),
+        *InvitationPages(gate, s.signin, s.methods, s.passkeys, s.openid).routes(),
         *(ConsentPage(gate, s.oauth).routes() if "oauth" in s.core.settings.auth_modes else []),
         *dashboard.routes(s),
     ]

@@ -55,7 +55,7 @@ def test_the_owner_cannot_be_removed(services):
 
 def test_a_password_signs_in_only_its_own_user(services):
     services.users.add("guest", PASSWORD)
-    user, principal = services.signin.person(
+    session, principal = services.signin.person(
         services.signin.with_password(services.signin.attempt("guest", ""), PASSWORD)
     )
-    assert (user.name, principal.user_id, principal.person) == ("guest", user.id, True)
+    assert (session.user.name, principal.user_id, principal.person) == ("guest", session.user.id, True)

@@ -110,10 +110,18 @@ _FORMS = {
     "/oauth/revoke": [_CLIENT | {"token": "<refresh>", "token_type_hint": "refresh_token"}],
     "/oauth/authorize": [{"name": "<word>", "access": "read-write", "decision": "allow", "scopes": ""}],
     "/signin": [{"username": "owner", "password": PASSWORD}],
+    "/signin/invitation/password": [{"password": PASSWORD, "repeated": PASSWORD}],
+    "/account/password": [{"password": PASSWORD, "repeated": PASSWORD}],
+    "/users/{id}/remove": [{"name": "guest"}],
 }
 _FILLED_IN = {"content": "<text>", "name": "<word>", "other": "<memory>", "since": "2026-01-01"}
 _FILLED_IN |= {"access": "write", "tools": "memory", "brief": "off", "approve": "1"}
-_IDS = {"/conversations": "<conversation>", "/clients": "<client>", "/inbox/proposals": "<proposal>"}
+_IDS = {
+    "/users": "<user>",
+    "/conversations": "<conversation>",
+    "/clients": "<client>",
+    "/inbox/proposals": "<proposal>",
+}
 _HEADERS = (
     "user-agent",
     "referer",
@@ -192,6 +200,7 @@ def _parts(method, path):
     """Each way to fill in a request, which part of it to vary, and which names there (None for all)."""
     described = [one for one in ENDPOINTS if (one.method, one.path) == (method, path)]
     consent = {"params": query_of(App(None, "<app>").url(resource=""))} if path == "/oauth/authorize" else {}
+    invited = {"params": {"token": "<invitation>"}} if path.startswith("/signin/invitation") else {}
     if described:
         kind = "json" if described[0].has_body else "params"
         yield from (
@@ -202,11 +211,13 @@ def _parts(method, path):
     elif path in _BODIES:
         yield from (({"json": body}, "json", None) for body in _BODIES[path])
     elif method == "POST" and path in _FORMS:
-        yield from ((consent | {"data": form}, "data", None) for form in _FORMS[path])
+        yield from ((consent | invited | {"data": form}, "data", None) for form in _FORMS[path])
         if consent:
             yield consent | {"data": _FORMS[path][0]}, "params", None
     elif consent or path.startswith(("/api", "/.well-known", "/static", "/health", "/ready")):
         yield {"params": {}} | consent, "params", None
+    elif method == "GET" and invited:
+        yield invited, "params", None
     elif method == "GET":
         names = _names(r'(?:asked|query_params\.get)\("(\w+)"')
         yield {"params": dict.fromkeys(names, "")}, "params", None
@@ -215,7 +226,7 @@ def _parts(method, path):
             r"(?m)^    (\w+): str = ", "dashboard/editing.py"
         )
         type = "supports" if path.endswith("/link") else "fact"
-        yield {"data": dict.fromkeys(sorted(names), "") | _FILLED_IN | {"type": type}}, "data", None
+        yield invited | {"data": dict.fromkeys(sorted(names), "") | _FILLED_IN | {"type": type}}, "data", None
 
 
 def _names(pattern, files="**/*.py"):
@@ -291,7 +302,7 @@ class Caller:
         if "json" in request:
             headers["content-type"], body = "application/json", json.dumps(request["json"])
         elif "data" in request:
-            if request["path"] == "/signin":
+            if request["path"].startswith("/signin"):
                 self._http.cookies.clear()
                 request["data"]["csrf"] = field(self._http.get("/signin"), "csrf")
             headers["content-type"], body = "application/x-www-form-urlencoded", _encoded(request["data"])
@@ -300,7 +311,7 @@ class Caller:
         headers |= {name: _quoted(text, safe=" =:/;,[]") for name, text in request.get("headers", {}).items()}
         url = f"{request['path']}?{_encoded(request.get('params', {}))}".rstrip("?")
         response = self._http.request(request["method"], url, headers=headers, content=body)
-        if request["path"] in ("/signin", "/signout") and request["method"] == "POST":
+        if request["path"].startswith(("/signin", "/signout", "/account")) and request["method"] == "POST":
             self._sign_in()
         return response
 
@@ -356,6 +367,14 @@ class Caller:
     def _new_conversation(self):
         self._services.recorder.add(self._owner, [chat(self._new_word(), self._new_text())])
         return self._services.conversations.newest(self._owner, Selection(), 1)[0].id
+
+    def _new_user(self):
+        users = self._services.users
+        return (users.named("guest").user if users.exists("guest") else users.add("guest")).id
+
+    def _new_invitation(self):
+        self._new_user()
+        return query_of(self._services.users.invite("guest").url)["token"]
 
     def _new_token(self):
         return self.token

@@ -12,7 +12,7 @@ def insert(tx: Transaction, id: str, name: Clean, created: datetime) -> None:
     tx.execute("INSERT INTO users (id, name, created) VALUES (?, ?, ?)", [id, name, created])
 
 
-def set_password_hash(tx: Transaction, id: str, password_hash: str) -> None:
+def set_password_hash(tx: Transaction, id: str, password_hash: str | None) -> None:
     tx.execute("UPDATE users SET password_hash = ? WHERE id = ?", [password_hash, id])
 
 

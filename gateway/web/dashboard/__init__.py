@@ -3,6 +3,7 @@
 from starlette.routing import BaseRoute
 
 from gateway.app import Services
+from gateway.web.dashboard.account import AccountPages
 from gateway.web.dashboard.activity import ActivityPages
 from gateway.web.dashboard.clients import ClientLookup, ClientPages
 from gateway.web.dashboard.editing import EditingPages
@@ -10,6 +11,7 @@ from gateway.web.dashboard.graph import GraphPages
 from gateway.web.dashboard.inbox import InboxPages
 from gateway.web.dashboard.memories import MemoryPages
 from gateway.web.dashboard.overview import OverviewPage
+from gateway.web.dashboard.users import UserPages
 from gateway.web.dashboard.view import Layout, route
 from gateway.web.pages import static_files
 from gateway.web.sessions import SessionGate
@@ -30,5 +32,7 @@ def routes(s: Services) -> list[BaseRoute]:
         *InboxPages(s.curation, s.browsing, s.conflicts, s.suggestions).routes(),
         *ClientPages(s.clients, lookup, s.activity, core.settings, core.address).routes(),
         *ActivityPages(s.activity, s.undo, s.clients, lookup, core.settings).routes(),
+        *AccountPages(gate, s.methods, s.passkeys, s.openid, s.timezones).routes(),
+        *UserPages(s.users).routes(),
     ]
     return [static_files(), *(route(gate, layout, *page) for page in pages)]

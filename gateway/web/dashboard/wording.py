@@ -31,6 +31,16 @@ DONE = {
     "limited": "Saved. It applies from the client's next request.",
     "rotated": "This is the new URL. Put it in the app.",
     "revoked": "Revoked. Its next request will be refused.",
+    "joined": "You are signed in. Add a second way to sign in here, or connect an app under Clients.",
+    "confirmed": "You are signed in again. Nothing was changed, so make your change now.",
+    "password": "Password saved. Your other browsers are signed out.",
+    "passkey": "Passkey added.",
+    "identity": "Account linked.",
+    "method-removed": "Removed. Your other browsers are signed out.",
+    "signed-out": "Signed out there.",
+    "timezone": "Time zone saved.",
+    "uninvited": "That link no longer works.",
+    "user-removed": "User removed.",
 }
 
 _INCOMING = {

@@ -16,6 +16,8 @@ one_engine = pytest.mark.parametrize("database_url", [None])
 # All that may answer with no credential. A new route is closed unless it is added here.
 PUBLIC = (
     *("/health", "/ready", "/signin", "/signin/link"),
+    *("/signin/passkey", "/signin/passkey/options", "/signin/oidc", "/signin/oidc/callback"),
+    *(f"/signin/invitation{way}" for way in ("", "/password", "/passkey", "/passkey/options", "/oidc")),
     *("/oauth/register", "/oauth/token", "/oauth/revoke", "/oauth/authorize"),
     *("/api", "/api/", "/api/docs", "/api/openapi.json"),
 )

@@ -82,7 +82,8 @@ def test_another_user_sees_and_changes_nothing(services, owner, stranger, http, 
     for path in paths("GET"):
         assert "Private" not in http.get(path, params={"show": 1, "client": owner.client_id}).text, path
     for path in paths("POST"):
-        assert path.endswith("/new") or http.post(path, data=form).status_code in (400, 404), path
+        is_their_own = path.endswith("/new") or path.startswith("/account/")
+        assert is_their_own or http.post(path, data=form).status_code in (400, 404), path
     assert services.reader.recall(owner, Query()).memories == [memory]
     assert services.clients.every(owner) == [credential.client]
 

@@ -1,3 +1,5 @@
+import html
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -152,3 +154,37 @@ def test_tokens_sessions_and_links_do_not_stand_in_for_each_other(services, owne
     assert services.signin.person(link) is None
     assert person.http.get("/signin/link", params={"token": token}).status_code == 403
     assert not app.works({"access_token": session})
+
+
+def test_no_advice_names_a_command_that_would_act_on_the_owner_instead(services, person):
+    services.users.add("guest", PASSWORD)
+    pages = person.sign_in(username="guest", password="forgotten").text + person.http.get("/signin/link").text
+    assert set(re.findall(r"memory-gateway ([^<`]+)", pages)) == {"user passwd NAME", "dashboard --user NAME"}
+    assert field(person.http.get("/signin"), "username") == ""
+
+
+def test_a_session_that_ends_during_consent_returns_to_the_apps_request(services, person, app):
+    csrf = field(person.open(app.url()), "csrf")
+    services.users.set_password("owner", PASSWORD)
+    refused = person.http.post(app.url(), data={"csrf": csrf, "name": "Notes", "decision": "allow"})
+    link = html.unescape(re.search(r'<a href="(.*?)">Sign in', refused.text)[1])
+    assert person.sign_in(link).headers["location"] == app.url()
+    assert app.works(app.connect(person))
+
+
+def test_signing_out_of_a_session_that_has_ended_still_leads_on(http, app):
+    onward = urlencode({"next": app.url()})
+    assert http.post(f"/signout?{onward}").headers["location"] == f"/signin?{onward}"
+
+
+def test_a_form_from_an_ended_or_replaced_session_links_back_to_its_page(person, public_url):
+    def link(referer):
+        text = person.http.post("/memories/new", headers={"Referer": referer}).text
+        return re.search(r'<a href="(.*?)"', text)[1]
+
+    assert link(f"{public_url}/memories/new?scope=work") == "/signin?next=%2Fmemories%2Fnew%3Fscope%3Dwork"
+    person.sign_in()
+    assert link(f"{public_url}/memories/new") == "/memories/new"
+    assert {
+        link(referer) for referer in ("https://other.test/a", f"{public_url}//other.test", "http://[")
+    } == {"/"}

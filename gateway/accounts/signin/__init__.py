@@ -1,0 +1,1 @@
+"""How a person signs in from a browser: passwords, links, invitations, passkeys and OpenID Connect."""
