@@ -4,8 +4,10 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import Protocol
 
+from gateway.accounts import policy
 from gateway.accounts.attempts import network
 from gateway.accounts.rate_limits import RateLimiter
+from gateway.accounts.sharing import sql as shares_sql
 from gateway.accounts.sql import clients
 from gateway.accounts.tokens import digest
 from gateway.db.database import Transaction
@@ -57,6 +59,7 @@ class Authenticator:
         now = self._core.clock()
         with self._core.db.read() as tx:
             held = clients.holder(tx, digest(token))
+            shares = shares_sql.accepted_by(tx, held[0].user_id) if held else []
         if not held:
             self._metrics.refused("unknown")
             if wait := self._guesses.spend(network(peer), now):
@@ -76,7 +79,9 @@ class Authenticator:
         if len(self._known) > _KNOWN_KEPT:
             self._known.clear()
         self._known.add(issued.hash)
-        return client.principal(zone=zone(timezone or self._core.settings.timezone))
+        return client.principal(
+            zone=zone(timezone or self._core.settings.timezone), shares=policy.shared_scopes(client, shares)
+        )
 
     def _store_seen(self, tx: Transaction, seen: list[tuple[str, datetime]]) -> None:
         clients.mark_used(tx, dict(seen))

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from gateway.accounts import policy
 from gateway.accounts.keys import Key
 from gateway.accounts.records import Client, ClientKind
+from gateway.accounts.sharing import sql as shares_sql
 from gateway.accounts.sql import clients, users
 from gateway.accounts.tokens import digest, new_token
 from gateway.db import changes
@@ -48,6 +49,7 @@ class Clients:
         id = f"{user_id}.{source}"
         with self._core.db.read() as tx:
             client, timezone = clients.get(tx, id), users.timezone(tx, user_id)
+            shares = shares_sql.accepted_by(tx, user_id)
         if not client:
             with self._core.db.write(wait=False, disposable=True) as tx:
                 client = clients.get(tx, id) or Client(
@@ -59,7 +61,11 @@ class Clients:
                     created=self._core.clock(),
                 )
                 clients.save(tx, client)
-        return client.principal(person=True, zone=zone(timezone or self._core.settings.timezone))
+        return client.principal(
+            person=True,
+            zone=zone(timezone or self._core.settings.timezone),
+            shares=policy.shared_scopes(client, shares),
+        )
 
     def every(self, person: Principal) -> list[Client]:
         policy.require_person(person)

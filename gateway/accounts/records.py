@@ -6,6 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 
 from gateway.domain.principal import Grant, Principal
+from gateway.domain.sharing import SharedScope
 
 ScopeSizes = Callable[[Principal], Mapping[str, int]]
 """Gives the number of active memories in each scope."""
@@ -43,7 +44,9 @@ class Client:
             return "revoked"
         return "expired" if self.expires and self.expires <= now else "active"
 
-    def principal(self, *, person: bool = False, zone: tzinfo = UTC) -> Principal:
+    def principal(
+        self, *, person: bool = False, zone: tzinfo = UTC, shares: tuple[SharedScope, ...] = ()
+    ) -> Principal:
         return Principal(
             user_id=self.user_id,
             client_id=self.id,
@@ -51,4 +54,5 @@ class Client:
             grant=self.grant,
             person=person,
             zone=zone,
+            shares=shares,
         )

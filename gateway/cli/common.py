@@ -103,7 +103,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 
 
 def print_memory(memory: Memory, content: str | None = None) -> None:
-    facts = [memory.id, memory.scope, memory.type, memory.source, str(local(memory.updated).date())]
+    facts = [memory.id, memory.scope, memory.type, memory.attribution, str(local(memory.updated).date())]
     facts += [memory.status] * (memory.status is not Status.ACTIVE) + ["pinned"] * memory.pinned
     facts += [f"until {local(memory.valid_until).date()}"] if memory.valid_until else []
     facts += ["expired"] * memory.expired + ["overdue"] * memory.overdue

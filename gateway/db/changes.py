@@ -27,6 +27,12 @@ class Action(StrEnum):
     CLIENT_SET = "client.set"
     CLIENT_ROTATE = "client.rotate"
     CLIENT_REVOKE = "client.revoke"
+    SHARE_OFFER = "share.offer"
+    SHARE_REMOVE = "share.remove"
+    SHARE_ACCEPT = "share.accept"
+    SHARE_SET = "share.set"
+    SHARE_DECLINE = "share.decline"
+    SHARE_LEAVE = "share.leave"
     USER_ADD = "user.add"
     USER_PASSWORD = "user.password"
     USER_REMOVE = "user.remove"
@@ -44,6 +50,7 @@ class Change:
     seq: int
     at: datetime
     user_id: str
+    """Whose data changed. In a shared scope, the client may be another user's."""
     client_id: str
     action: str
     subject_id: str

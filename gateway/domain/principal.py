@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from enum import StrEnum
 
+from gateway.domain.sharing import SharedScope
+
 OWNER = "owner"
 
 
@@ -46,5 +48,7 @@ class Principal:
     """True at the command line and in the dashboard; never for a token."""
     zone: tzinfo = UTC
     """The user's time zone."""
+    shares: tuple[SharedScope, ...] = ()
+    """What other users have shared, as far as this caller sees it. Read afresh for each request."""
     project: str | None = None
     """The scope of the project that the client has open, if it said so and may read it."""

@@ -75,7 +75,9 @@ class Memory:
     seq: int
     """The store's own row number, by which the indexes know it. Never shown."""
     user_id: str
+    """The owner, who in a shared scope may be neither the reader nor the author."""
     scope: str
+    """As the reader names it. The pin, confidence and uses below are the reader's own too."""
     type: MemoryType
     status: Status
     title: str | None
@@ -95,6 +97,8 @@ class Memory:
     confidence: float = DEFAULT_CONFIDENCE
     uses: int = 0
     last_used: datetime | None = None
+    author: str | None = None
+    """The user who wrote this version. None if the reader wrote it, in their own memory."""
     superseded_by: str | None = None
     conflicts_with: tuple[str, ...] = ()
     maybe_replaced_by: str | None = None
@@ -102,6 +106,11 @@ class Memory:
     expired: bool = False
     overdue: bool = False
     """This and `expired` depend on the time, so `expiry.marked` sets them."""
+
+    @property
+    def attribution(self) -> str:
+        """The client that wrote it, as `USER/CLIENT` if sharing is involved."""
+        return f"{self.author}/{self.source}" if self.author else self.source
 
     @property
     def closed(self) -> bool:

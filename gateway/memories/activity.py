@@ -5,8 +5,11 @@ from datetime import datetime
 
 from gateway.accounts import policy
 from gateway.accounts.records import Client
+from gateway.accounts.sharing import sql as shares_sql
+from gateway.accounts.sharing.records import Share
 from gateway.accounts.sql import clients
 from gateway.db.changes import Action, Change
+from gateway.db.clauses import Clause
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
@@ -27,6 +30,10 @@ class Event:
     """None if the event is about something else, or the memory has been purged."""
     other: Memory | Client | None = None
     times: int = 1
+    member: str | None = None
+    """`USER/CLIENT`, in place of `client`, for a member's change in a shared scope."""
+    share: str | None = None
+    """The share that the event is about, in words."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,22 @@ class Activity:
             activity.drop_reads(tx, self._core.clock() - self._core.settings.read_log_retention)
 
     def changes(self, person: Principal, client_id: str | None = None, cursor: int | None = None) -> Events:
+        return self._changes(person, activity.of_person(person, client_id), cursor)
+
+    def of_member(self, owner: Principal, share: Share, cursor: int | None = None) -> Events:
+        """What a member changed in one of the owner's shared scopes. What they read is their own business."""
+        policy.require_owner_of(owner, share)
+        return self._changes(owner, activity.of_member(share), cursor)
+
+    def _changes(self, person: Principal, whose: Clause, cursor: int | None) -> Events:
         policy.require_person(person)
         with self._core.db.read() as tx:
-            found = activity.changes(tx, person.user_id, client_id, cursor or 0, _PAGE + 1)
+            found = activity.changes(tx, whose, cursor or 0, _PAGE + 1)
             page = found[:_PAGE]
             ids = [id for one in page for id in (one.subject_id, _other_id(one))]
             known, named = _memories(tx, person, ids), _clients(tx, person)
+            members = {id: _member(tx, id) for id in {one.client_id for one in page} - named.keys()}
+            shares = _shares(tx, person)
         hidden = _side_effects(found)
         events = [
             Event(
@@ -60,6 +77,8 @@ class Activity:
                 _verb(one, known.get(one.subject_id)),
                 known.get(one.subject_id),
                 known.get(_other_id(one)) or named.get(one.subject_id),
+                member=members.get(one.client_id),
+                share=shares.get(one.subject_id),
             )
             for one in page
             if one.seq not in hidden
@@ -76,7 +95,7 @@ class Activity:
     def readers(self, person: Principal, memory: Memory) -> list[Event]:
         self._catch_up(person)
         with self._core.db.read() as tx:
-            return _read_events(tx, person, activity.readers(tx, memory.id))
+            return _read_events(tx, person, activity.readers(tx, person.user_id, memory.id))
 
     def _catch_up(self, person: Principal) -> None:
         policy.require_person(person)
@@ -96,6 +115,12 @@ _VERBS: dict[str, str] = {
     Action.CLIENT_SET: "changed the client",
     Action.CLIENT_ROTATE: "rotated the client",
     Action.CLIENT_REVOKE: "revoked the client",
+    Action.SHARE_OFFER: "shared",
+    Action.SHARE_REMOVE: "stopped sharing",
+    Action.SHARE_ACCEPT: "accepted",
+    Action.SHARE_SET: "changed the settings of",
+    Action.SHARE_DECLINE: "declined",
+    Action.SHARE_LEAVE: "left",
     Action.USER_ADD: "added a user",
     Action.USER_PASSWORD: "changed a password",
     Action.USER_REMOVE: "removed a user",
@@ -157,6 +182,17 @@ def _read_events(tx: Transaction, person: Principal, reads: list[Read]) -> list[
 
 def _memories(tx: Transaction, person: Principal, ids: list[str]) -> dict[str, Memory]:
     return {memory.id: memory for memory in memories.by_ids(tx, person, list(set(ids)))}
+
+
+def _member(tx: Transaction, client_id: str) -> str | None:
+    """None once the member has been removed as a user."""
+    client = clients.get(tx, client_id)
+    return f"{shares_sql.user_name(tx, client.user_id)}/{client.name}" if client else None
+
+
+def _shares(tx: Transaction, person: Principal) -> dict[str, str]:
+    given = {one.id: f"{one.scope} with {one.member}" for one in shares_sql.offered_by(tx, person.user_id)}
+    return given | {one.id: one.name for one in shares_sql.offered_to(tx, person.user_id)}
 
 
 def _clients(tx: Transaction, person: Principal) -> dict[str, Client]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gateway.accounts import policy
 from gateway.db.database import Transaction
-from gateway.domain.errors import Invalid, Stale
+from gateway.domain.errors import Denied, Invalid, Stale
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
 from gateway.memories.lookup import find, find_active, latest
@@ -36,7 +36,9 @@ class Curation:
         """Newest first."""
         policy.require_person(person)
         with self._core.db.read() as tx:
-            waiting = memories.newest(tx, Filter(person, statuses=(Status.PENDING,)), limit)
+            waiting = memories.newest(
+                tx, Filter(policy.without_shares(person), statuses=(Status.PENDING,)), limit
+            )
             return [
                 Proposal(one, memories.by_ids(tx, person, versions.proposed(tx, one.id))) for one in waiting
             ]
@@ -68,6 +70,8 @@ class Curation:
 def _pending(tx: Transaction, person: Principal, id: str) -> Memory:
     policy.require_person(person)
     memory = find(tx, person, id)
+    if memory.user_id != person.user_id:
+        raise Denied("Only the owner of a shared scope decides on what is proposed there.")
     if memory.status is not Status.PENDING:
         raise Invalid(f"{memory.id} is {memory.status}, not pending. See `memory-gateway inbox list`.")
     return memory

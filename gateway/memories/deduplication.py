@@ -14,7 +14,7 @@ def duplicate(tx: Transaction, principal: Principal, draft: CleanDraft) -> Memor
     """The open memory that already says this. A client under review also repeats its own proposals."""
     for memory in memories.same_text(tx, principal, draft):
         if (
-            memory.status in policy.current_statuses(principal)
+            memory.status in policy.current_statuses(principal, draft.scope)
             and not memory.closed
             and draft.title in (None, memory.title)
             and draft.occurred_at in (None, memory.occurred_at)
@@ -30,7 +30,7 @@ def retried(
 ) -> Memory | None:
     """The version that exactly this update or merge has already made."""
     for memory in memories.same_text(tx, principal, draft):
-        if memory.status is Status.PENDING and policy.only_proposes(principal):
+        if memory.status is Status.PENDING and policy.only_proposes(principal, draft.scope):
             replaced = versions.proposed(tx, memory.id)
         elif memory.status is Status.ACTIVE:
             replaced = versions.predecessors(tx, memory.id)

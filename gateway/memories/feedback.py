@@ -1,4 +1,4 @@
-"""Votes on whether a memory helped."""
+"""Votes on whether a memory helped. They move its rank only for the user who cast them."""
 
 from gateway.accounts import policy
 from gateway.db import changes
@@ -7,7 +7,7 @@ from gateway.domain.principal import Principal
 from gateway.domain.records import Memory
 from gateway.memories import fading
 from gateway.memories.lookup import find, find_active
-from gateway.memories.sql import usage
+from gateway.memories.sql import personal
 from gateway.runtime.core import Core
 
 
@@ -22,9 +22,10 @@ class Feedback:
         with self._core.db.write() as tx:
             memory = find_active(tx, principal, id)
             after = fading.after_vote(memory.confidence, helpful)
-            usage.set_confidence(tx, memory.id, after)
+            personal.set_confidence(tx, principal.user_id, memory.id, after)
             if helpful:
-                usage.add_reads(tx, {memory.id: 1}, {memory.id: now})
+                read = (principal.user_id, memory.id)
+                personal.add_reads(tx, {read: 1}, {read: now})
             detail = {"helpful": helpful, "before": memory.confidence, "after": after}
             changes.record(tx, principal, now, Action.VOTE, memory.id, **detail)
             return find(tx, principal, memory.id)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from gateway.accounts import policy
 from gateway.accounts.clients import Clients
 from gateway.db import changes, meta
 from gateway.db.changes import Action, Change
@@ -47,7 +48,10 @@ class Linker:
         # Moving the cursor is a commit, which an idle store and its replica can do without.
         if not arrivals and not pairs and len(recent) < _CHANGES_A_STEP:
             return 0
-        actors = {user_id: self._clients.local(user_id, "linker") for user_id in set(owners.values())}
+        actors = {
+            user_id: policy.without_shares(self._clients.local(user_id, "linker"))
+            for user_id in set(owners.values())
+        }
         by_topic = [
             (id, other) for id in arrivals if id in owners for other in self._near(actors[owners[id]], id)
         ]

@@ -1,7 +1,8 @@
 """Undoing everything that one client did since a moment: the cure for a leaked URL or a poisoned assistant.
 
 The client's changes are reversed newest first, as ordinary logged changes, so nothing is erased. What
-somebody else has built on since is left alone, and reported.
+somebody else has built on since is left alone, and reported. The owner of a shared scope undoes a member's
+changes in the same way.
 """
 
 from contextlib import suppress
@@ -11,15 +12,17 @@ from enum import StrEnum
 from typing import Protocol
 
 from gateway.accounts import policy
+from gateway.accounts.sharing.records import Share
 from gateway.accounts.sql import clients
 from gateway.db import changes
 from gateway.db.changes import Action, Change
+from gateway.db.clauses import Clause
 from gateway.db.database import Transaction
-from gateway.domain.errors import NotFound
+from gateway.domain.errors import Denied, NotFound
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Memory, Status
 from gateway.memories.lookup import latest
-from gateway.memories.sql import activity, memories, usage, versions
+from gateway.memories.sql import activity, memories, personal, versions
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.safety.drafts import clean_tags
@@ -64,11 +67,11 @@ class Undo:
         self._sessions = sessions
         self._writer = writer
 
-    def preview(self, person: Principal, client_id: str, since: datetime) -> list[UndoEffect]:
+    def preview(self, person: Principal, actor: str | Share, since: datetime) -> list[UndoEffect]:
         """The very work of `revert`, rolled back, so that the two cannot disagree."""
         effects: list[UndoEffect] = []
         with suppress(_RollBack), self._core.db.write() as tx:
-            effects = _Reversal(self._core, self._writer, tx, person).run(client_id, since)
+            effects = _Reversal(self._core, self._writer, tx, person).run(actor, since)
             raise _RollBack
         return effects
 
@@ -78,11 +81,13 @@ class Undo:
         with self._core.db.read() as tx:
             return len(self._sessions.shared_since(tx, person.user_id, client_id, since))
 
-    def revert(self, person: Principal, client_id: str, since: datetime) -> list[UndoEffect]:
+    def revert(self, person: Principal, actor: str | Share, since: datetime) -> list[UndoEffect]:
+        """`actor` is the id of one of the person's clients, or a share that stands for its member."""
         with self._core.db.write() as tx:
-            effects = _Reversal(self._core, self._writer, tx, person).run(client_id, since)
-            for id in self._sessions.shared_since(tx, person.user_id, client_id, since):
-                self._sessions.hide(tx, id)
+            effects = _Reversal(self._core, self._writer, tx, person).run(actor, since)
+            if isinstance(actor, str):
+                for id in self._sessions.shared_since(tx, person.user_id, actor, since):
+                    self._sessions.hide(tx, id)
             return effects
 
 
@@ -94,22 +99,31 @@ class _Reversal:
         self._before: dict[str, Memory] = {}
         self._links: dict[tuple[frozenset[str], LinkType], UndoEffect] = {}
         self._kept: dict[str, UndoEffect] = {}
+        self._client_ids: set[str] = set()
 
-    def run(self, client_id: str, since: datetime) -> list[UndoEffect]:
-        client = clients.get(self._tx, client_id)
-        if not client or client.user_id != self._person.user_id:
-            raise NotFound("There is no such client. Choose one from the list of clients.")
-        made = activity.changes_since(self._tx, client_id, since)
+    def run(self, actor: str | Share, since: datetime) -> list[UndoEffect]:
+        made = activity.changes_since(self._tx, self._made_by(actor), since)
+        self._client_ids = {change.client_id for change in made}
         updates = {(old, change.subject_id) for change in made for old in change.detail.get("supersedes", ())}
         for change in made:
             memory = self._get(change.subject_id)
             # The old version comes back together with the removal of the new one, or not at all.
             if memory and (memory.id, change.detail.get("by")) not in updates:
-                self._reverse(change, memory)
+                with suppress(Denied):  # It is in a share where the person may no longer write.
+                    self._reverse(change, memory)
         for change in made:
             if change.action == Action.PIN and change.detail.get("pinned") is False:
                 self._repin(change)
         return [*self._net_effects(), *filter(self._is_visible, self._links.values()), *self._kept.values()]
+
+    def _made_by(self, actor: str | Share) -> Clause:
+        if isinstance(actor, Share):
+            policy.require_owner_of(self._person, actor)
+            return activity.of_member(actor)
+        client = clients.get(self._tx, actor)
+        if not client or client.user_id != self._person.user_id:
+            raise NotFound("There is no such client. Choose one from the list of clients.")
+        return activity.of_person(self._person, actor)
 
     def _reverse(self, change: Change, memory: Memory) -> None:
         match change.action:
@@ -152,10 +166,10 @@ class _Reversal:
         successor = self._get(earlier[-1].detail["by"]) if earlier else None
         current = successor and latest(self._tx, self._person, successor)
         if successor and current and current.status is Status.ACTIVE and current.id != memory.id:
-            versions.supersede(self._tx, memory.id, successor.id, self._core.clock())
             self._writer.set_status(
                 self._tx, self._person, memory.id, Status.ACTIVE, Status.SUPERSEDED, by=successor.id
             )
+            versions.supersede(self._tx, memory.id, successor.id, self._core.clock())
 
     def _reset_tags(self, change: Change, memory: Memory) -> None:
         """Tags that others have added or removed since stay that way."""
@@ -165,7 +179,7 @@ class _Reversal:
         self._writer.retag(self._tx, self._person, memory, clean_tags(self._core.cleaner, old + others))
 
     def _reset_confidence(self, memory: Memory, confidence: float) -> None:
-        usage.set_confidence(self._tx, memory.id, confidence)
+        personal.set_confidence(self._tx, self._person.user_id, memory.id, confidence)
         detail = {"before": memory.confidence, "after": confidence}
         changes.record(self._tx, self._person, self._core.clock(), Action.VOTE, memory.id, **detail)
 
@@ -201,8 +215,9 @@ class _Reversal:
     def _overruled(self, change: Change, action: Action) -> bool:
         """Whether somebody else has since done that to the same memory."""
         return any(
-            change.seq < later.seq <= self._started and later.client_id != change.client_id
+            change.seq < later.seq <= self._started and later.client_id not in self._client_ids
             for later in activity.history(self._tx, change.subject_id, action)
+            if later.user_id == change.user_id or action is not Action.PIN
         )
 
     def _get(self, id: str) -> Memory | None:

@@ -10,7 +10,7 @@ from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
-from gateway.memories.sql import activity, usage
+from gateway.memories.sql import activity, personal, usage
 from gateway.memories.sql.activity import Read
 from gateway.runtime.core import Core
 from gateway.runtime.write_behind import WriteBehind
@@ -23,6 +23,7 @@ _READ_TOGETHER = 4
 class _Reply:
     """The ids of the memories in one reply."""
 
+    user_id: str
     client_id: str
     at: datetime
     logged: Sequence[str]
@@ -42,24 +43,34 @@ class Usage:
     def note(self, principal: Principal, memories: Sequence[Memory], *, together: bool = True) -> None:
         """Count a read. Pass `together=False` for a listing, whose neighbours have nothing in common."""
         used = list(dict.fromkeys(memory.id for memory in memories if memory.status is Status.ACTIVE))
-        # Pairs become links, which a client that may not link must not bring about.
-        paired = used[:_READ_TOGETHER] if together and policy.may_change(principal) else []
+        # Pairs become links, which a client that may not link must not bring about. Links between shared
+        # memories would also tell their owner what a member reads.
+        own = {memory.id for memory in memories if memory.user_id == principal.user_id}
+        paired = (
+            [id for id in used if id in own][:_READ_TOGETHER]
+            if together and policy.may_change(principal)
+            else []
+        )
         logged = self._logged(principal, memories)
-        self._replies.add(_Reply(principal.client_id, self._core.clock(), logged, used, paired))
+        self._replies.add(
+            _Reply(principal.user_id, principal.client_id, self._core.clock(), logged, used, paired)
+        )
         self._on_use(principal, memories)
 
     def show(self, principal: Principal, memories: Sequence[Memory]) -> None:
         """Log memories that a client was sent, without counting that as use."""
         if logged := self._logged(principal, memories):
-            self._replies.add(_Reply(principal.client_id, self._core.clock(), logged))
+            self._replies.add(_Reply(principal.user_id, principal.client_id, self._core.clock(), logged))
 
     def _logged(self, principal: Principal, memories: Sequence[Memory]) -> list[str]:
         wanted = self._core.settings.read_log_retention and not principal.person
         return [memory.id for memory in memories] if wanted else []
 
     def _store(self, tx: Transaction, replies: list[_Reply]) -> None:
-        uses = Counter(id for reply in replies for id in reply.used)
-        usage.add_reads(tx, uses, {id: reply.at for reply in replies for id in reply.used})
+        uses = Counter((reply.user_id, id) for reply in replies for id in reply.used)
+        personal.add_reads(
+            tx, uses, {(reply.user_id, id): reply.at for reply in replies for id in reply.used}
+        )
         pairs = Counter(pair for reply in replies for pair in combinations(sorted(reply.paired), 2))
         usage.add_pairs(tx, pairs, self._core.clock())
         reads = Counter((reply.client_id, id) for reply in replies for id in reply.logged)

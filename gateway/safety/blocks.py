@@ -149,6 +149,7 @@ def _attributes(memory: Memory, fields: Collection[str] | None) -> dict[str, obj
         "scope": memory.scope,
         "type": memory.type,
         "status": None if memory.status is Status.ACTIVE else memory.status,
+        "author": memory.author,
         "source": memory.source,
         "created": memory.created,
         "updated": memory.updated,
@@ -166,7 +167,9 @@ def _attributes(memory: Memory, fields: Collection[str] | None) -> dict[str, obj
         "conflicts_with": " ".join(memory.conflicts_with[: limits.RESULTS]),
     }
     if fields is not None:
-        return {name: value for name, value in every.items() if name in fields or name not in FIELDS}
+        # Another user's text always says who wrote it, and through which client.
+        asked = {*fields, "source"} if memory.author else fields
+        return {name: value for name, value in every.items() if name in asked or name not in FIELDS}
     # What a reader would assume costs context for nothing.
     del every["created"]
     if memory.occurred_at == memory.created:

@@ -79,7 +79,8 @@ class Sessions:
         task = self._required("task", task, found)
         asked = scope or principal.project
         place = self._core.scope(asked or policy.default_scope(principal))
-        policy.require_scope(principal, place)
+        policy.require_readable_scope(principal, place)
+        place = self._core.scope(policy.own_scope(principal, place))
         now = self._core.clock()
         self._tracker.store_calls()
         with self._core.db.write() as tx:
@@ -151,7 +152,8 @@ class Sessions:
             self._tracker.store_calls()
             with self._core.db.write(wait=False) as tx:
                 current = self._resolve(tx, principal, session)
-        drafts = [replace(draft, scope=self._core.scope(current.scope)) for draft in drafts]
+        place = self._core.scope(policy.own_scope(principal, current.scope))
+        drafts = [replace(draft, scope=place) for draft in drafts]
         prepared = [(draft, self._memories.nearby(principal, draft)) for draft in drafts]
         with self._core.db.write() as tx:
             stored = [self._memories.write(tx, principal, draft, nearby) for draft, nearby in prepared]
@@ -198,6 +200,7 @@ class Sessions:
         if policy.only_proposes(principal):
             return 0
         lesson_ids = {lesson.id for lesson in lessons}
+        principal = policy.without_shares(principal)  # Links in a share would show what a member read.
         read = memories.by_ids(tx, principal, list(sql.most_used(tx, session.id, _CONSIDERED_USES)))
         current = (latest(tx, principal, memory) for memory in read)
         used = dict.fromkeys(memory.id for memory in current if memory.status is Status.ACTIVE)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from gateway.accounts import policy
 from gateway.db.database import Database, Transaction
 from gateway.memories.index import embeddings
 from gateway.memories.index.keywords import PLACES
@@ -48,7 +49,7 @@ class _Corpus:
             f"SELECT t.id, t.length, m.occurred_at{held} FROM memory_words w"
             " JOIN memory_terms t ON t.id = w.id JOIN memories m ON m.seq = t.seq"
             f" WHERE w.words @@ CAST(? AS tsquery) AND {condition} ORDER BY t.id",
-            [*quoted, self._among_own(" | ".join(quoted)), *params],
+            [*quoted, self._among_owners(" | ".join(quoted)), *params],
         )
         ids, lengths, occurred, *flags = np.array(rows, np.int64).reshape(-1, 3 + len(terms)).T
         return Matches(ids, lengths, occurred, [np.flatnonzero(column) for column in flags])
@@ -57,7 +58,7 @@ class _Corpus:
         return self._tx.column(
             "SELECT DISTINCT term FROM memory_words w, unnest(tsvector_to_array(w.words)) AS term"
             " WHERE w.words @@ CAST(? AS tsquery) AND starts_with(term, ?)",
-            [self._among_own(f"'{opening}':*"), opening],
+            [self._among_owners(f"'{opening}':*"), opening],
         )
 
     def nearest(self, vector: Floats, count: int, during: Span | None = None) -> Integers:
@@ -90,6 +91,7 @@ class _Corpus:
         halves = np.frombuffer(b"".join(row[0] or bytes(2 * dimensions) for row in rows), ">f2")
         return halves.reshape(-1, dimensions).astype(np.float32), np.array([row[1] for row in rows], np.int64)
 
-    def _among_own(self, query: str) -> str:
-        """Narrow a text query to the user's passages, which the index does by itself."""
-        return f"'@{self._wanted.principal.user_id}' & ({query})"
+    def _among_owners(self, query: str) -> str:
+        """Narrow a text query to the owners whose passages the caller may read. The filter does the rest."""
+        owners = " | ".join(f"'@{id}'" for id in policy.owner_ids(self._wanted.principal))
+        return f"({owners}) & ({query})"

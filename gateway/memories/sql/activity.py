@@ -4,8 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from gateway.accounts.sharing.records import Share
 from gateway.db.changes import Action, Change, change
+from gateway.db.clauses import Clause, all_of, any_of, in_scopes
 from gateway.db.database import Transaction, moment
+from gateway.domain.principal import Principal
+from gateway.memories.sql.filters import visible
+
+_CLIENTS = "SELECT id FROM clients WHERE user_id = ?"
 
 
 @dataclass(frozen=True)
@@ -35,39 +41,58 @@ def drop_reads(tx: Transaction, before: datetime) -> None:
 
 def reads(tx: Transaction, user_id: str, client_id: str | None, skip: int, limit: int) -> list[Read]:
     """Newest first."""
-    mine, params = _of(user_id, "id", client_id)
     rows = tx.rows(
         "SELECT client_id, memory_id, count, latest FROM reads"
-        f" WHERE client_id IN (SELECT id FROM clients WHERE {mine})"
+        f" WHERE client_id IN ({_CLIENTS} AND id = COALESCE(?, id))"
         " ORDER BY latest DESC, memory_id, client_id LIMIT ? OFFSET ?",
-        [*params, limit, skip],
+        [user_id, client_id, limit, skip],
     )
     return [Read(client, memory, count, moment(latest)) for client, memory, count, latest in rows]
 
 
-def readers(tx: Transaction, memory_id: str) -> list[Read]:
-    """One for each client, the latest first."""
+def readers(tx: Transaction, user_id: str, memory_id: str) -> list[Read]:
+    """One for each of the user's own clients, the latest first."""
     rows = tx.rows(
-        "SELECT client_id, sum(count), max(latest) FROM reads WHERE memory_id = ? GROUP BY 1 ORDER BY 3 DESC",
-        [memory_id],
+        "SELECT client_id, sum(count), max(latest) FROM reads WHERE memory_id = ?"
+        f" AND client_id IN ({_CLIENTS}) GROUP BY 1 ORDER BY 3 DESC",
+        [memory_id, user_id],
     )
     return [Read(client, memory_id, int(count), moment(latest)) for client, count, latest in rows]
 
 
-def changes(tx: Transaction, user_id: str, client_id: str | None, skip: int, limit: int) -> list[Change]:
+def of_person(person: Principal, client_id: str | None = None) -> Clause:
+    """Match the changes to a user's own data, and those that their clients made in shares that they still see."""
+    mine: Clause = ("c.user_id = ?", [person.user_id])
+    if person.shares:
+        allowed, params = visible(person)
+        # A pin in another user's log is that user's.
+        elsewhere = f"c.client_id IN ({_CLIENTS}) AND c.action <> ? AND {_subject(allowed)}"
+        mine = any_of([mine, (elsewhere, [person.user_id, Action.PIN, *params])])
+    return all_of([mine, ("c.client_id = ?", [client_id])]) if client_id else mine
+
+
+def of_member(share: Share) -> Clause:
+    """Match the changes that a member made to the owner's memories in a shared scope."""
+    inside, params = in_scopes([share.scope], "m")
+    sql = f"c.user_id = ? AND c.client_id IN ({_CLIENTS}) AND {_subject(inside)}"
+    return sql, [share.owner_id, share.member_id, *params]
+
+
+def changes(tx: Transaction, whose: Clause, skip: int, limit: int) -> list[Change]:
     """Newest first, without the links that the gateway made by itself."""
-    mine, params = _of(user_id, "client_id", client_id)
+    condition, params = whose
     rows = tx.rows(
-        f"SELECT * FROM changes WHERE {mine} AND detail NOT LIKE ? ORDER BY seq DESC LIMIT ? OFFSET ?",
+        f"SELECT * FROM changes c WHERE {condition} AND detail NOT LIKE ? ORDER BY seq DESC LIMIT ? OFFSET ?",
         [*params, '%"automatic":true%', limit, skip],
     )
     return [change(row) for row in rows]
 
 
-def changes_since(tx: Transaction, client_id: str, since: datetime) -> list[Change]:
+def changes_since(tx: Transaction, whose: Clause, since: datetime) -> list[Change]:
     """Newest first."""
-    sql = "SELECT * FROM changes WHERE client_id = ? AND at >= ? ORDER BY seq DESC"
-    return [change(row) for row in tx.rows(sql, [client_id, since])]
+    condition, params = whose
+    sql = f"SELECT * FROM changes c WHERE {condition} AND at >= ? ORDER BY seq DESC"
+    return [change(row) for row in tx.rows(sql, [*params, since])]
 
 
 def history(tx: Transaction, subject_id: str, action: Action) -> list[Change]:
@@ -76,7 +101,5 @@ def history(tx: Transaction, subject_id: str, action: Action) -> list[Change]:
     return [change(row) for row in tx.rows(sql, [subject_id, action])]
 
 
-def _of(user_id: str, column: str, client_id: str | None) -> tuple[str, list[object]]:
-    return (
-        (f"user_id = ? AND {column} = ?", [user_id, client_id]) if client_id else ("user_id = ?", [user_id])
-    )
+def _subject(condition: str) -> str:
+    return f"EXISTS (SELECT 1 FROM memories m WHERE m.id = c.subject_id AND {condition})"

@@ -6,11 +6,12 @@ from datetime import datetime
 from hashlib import sha256
 
 from gateway.accounts import policy
-from gateway.db.clauses import Clause, all_of, in_scopes
+from gateway.db.clauses import Clause, all_of
 from gateway.db.database import marks
 from gateway.domain.principal import Principal
 from gateway.domain.records import WORK, MemoryType, Metadata, Scalar, Status
 from gateway.domain.tags import fold_tag
+from gateway.memories.sql import personal
 
 ANY_STATUS = tuple(Status)
 
@@ -21,7 +22,7 @@ class Filter:
 
     principal: Principal
     scopes: tuple[str, ...] = ()
-    """Any of these, or a descendant."""
+    """Any of these, a descendant, or a share that is tied to one."""
     types: tuple[MemoryType, ...] = ()
     statuses: tuple[Status, ...] = (Status.ACTIVE,)
     tags: tuple[str, ...] = ()
@@ -50,7 +51,7 @@ def where(wanted: Filter, m: str = "m") -> Clause:
 
 def visible(principal: Principal, m: str = "m") -> Clause:
     """The access rule alone, for any status."""
-    return policy.readable_once_approved(principal, m, approved="approved = 1", author="source_id")
+    return policy.readable_memories(principal, m)
 
 
 def metadata_entry(key: str, value: Scalar) -> str:
@@ -64,14 +65,14 @@ def metadata_entry(key: str, value: Scalar) -> str:
 def _columns(wanted: Filter, m: str) -> list[Clause]:
     clauses: list[Clause] = [(f"{m}.status IN ({marks(wanted.statuses)})", [*wanted.statuses])]
     if wanted.scopes:
-        clauses.append(in_scopes(wanted.scopes, m))
+        clauses.append(policy.in_named_scopes(wanted.principal, wanted.scopes, m))
     if wanted.types:
         clauses.append((f"{m}.type IN ({marks(wanted.types)})", [*wanted.types]))
     if wanted.valid_at:
         lasting = f"{m}.valid_until IS NULL OR {m}.valid_until >= ? OR {m}.type IN ({marks(WORK)})"
         clauses.append((f"({lasting})", [wanted.valid_at, *WORK]))
-    if wanted.pinned is not None:  # Written out, so that the partial index applies.
-        clauses.append((f"{m}.pinned = {int(wanted.pinned)}", []))
+    if wanted.pinned is not None:
+        clauses.append(personal.pinned(wanted.principal, wanted.pinned, m))
     comparisons = {
         "occurred_at >=": wanted.after,
         "occurred_at <": wanted.before,

@@ -9,6 +9,7 @@ from gateway.domain.principal import Principal
 from gateway.domain.records import LinkType, MemoryType
 from gateway.memories.sketches import Sketch
 from gateway.memories.sql.filters import Filter, where
+from gateway.memories.sql.personal import seen_by
 
 NEWEST = "m.created DESC"
 MOST_USED = "m.uses DESC, m.created DESC"
@@ -24,7 +25,9 @@ def first(
     """Row numbers in one of the orders above. `exactly` names scopes whose descendants do not count."""
     condition, params = where(wanted)
     if exactly:
-        condition, params = f"{condition} AND m.scope IN ({marks(exactly)})", [*params, *exactly]
+        condition += seen_by(wanted.principal, f" AND m.scope IN ({marks(exactly)})")
+        params += exactly
+    order = seen_by(wanted.principal, order)
     sql = f"SELECT m.seq FROM memories m WHERE {condition} ORDER BY {order}, m.seq DESC LIMIT ?"
     return tx.column(sql, [*params, limit])
 
@@ -33,11 +36,15 @@ def sketches(
     tx: Transaction, wanted: Filter, characters: int, order: str = NEWEST, limit: int = _EVERY
 ) -> list[Sketch]:
     condition, params = where(wanted)
+    order = seen_by(wanted.principal, order)
     chosen = f"SELECT m.seq FROM memories m WHERE {condition} ORDER BY {order}, m.seq DESC LIMIT ?"
-    rows = tx.rows(
-        "SELECT m.id, m.scope, m.type, COALESCE(m.origin, c.name), m.title,"
+    columns = (
+        "m.id, m.scope, m.type, COALESCE(m.author || '/', '') || COALESCE(m.origin, c.name), m.title,"
         f" substr(m.content, 1, {characters + 1}), m.metadata, NULLIF(m.occurred_at, m.created), m.closed,"
         " m.pinned, m.confidence, m.uses, m.created, m.updated, m.last_used, m.valid_until"
+    )
+    rows = tx.rows(
+        f"SELECT {seen_by(wanted.principal, columns)}"
         f" FROM memories m JOIN clients c ON c.id = m.source_id WHERE m.seq IN ({chosen})"
         f" ORDER BY {order}, m.seq DESC",
         [*params, limit],

@@ -1,17 +1,9 @@
-"""Read counts, votes, and how often two memories were read together."""
+"""How often two memories were read together."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from gateway.db.database import Transaction, batches, marks
-
-
-def add_reads(tx: Transaction, reads: Mapping[str, int], last: Mapping[str, datetime]) -> None:
-    tx.many(
-        "UPDATE memories SET uses = uses + ?, last_used = CASE WHEN last_used > ? THEN last_used ELSE ? END"
-        " WHERE id = ?",
-        [(count, last[id], last[id], id) for id, count in reads.items()],
-    )
 
 
 def add_pairs(tx: Transaction, pairs: Mapping[tuple[str, str], int], now: datetime) -> None:
@@ -33,10 +25,6 @@ def drop_pairs(tx: Transaction, pairs: Sequence[tuple[str, str]], idle_since: da
     """Forget the given pairs, and all that have not been read together lately."""
     tx.many("DELETE FROM read_pairs WHERE first_id = ? AND second_id = ?", pairs)
     tx.execute("DELETE FROM read_pairs WHERE last_read < ?", [idle_since])
-
-
-def set_confidence(tx: Transaction, id: str, confidence: float) -> None:
-    tx.execute("UPDATE memories SET confidence = ? WHERE id = ?", [confidence, id])
 
 
 def owners(tx: Transaction, ids: Sequence[str]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Sharing a scope with another user. What a share allows is decided in `accounts/policy.py`."""
