@@ -28,6 +28,7 @@ from gateway.conversations.search import ConversationSearch
 from gateway.domain.times import Clock, system_clock
 from gateway.learning.absorb.absorber import Absorber
 from gateway.learning.briefings.builder import Briefings
+from gateway.learning.briefings.reminders import Reminders
 from gateway.learning.guides.practice import Guides
 from gateway.learning.review.reports import Review
 from gateway.learning.sessions import sql as sessions_sql
@@ -118,6 +119,7 @@ class Services:
         self.training = Training(core)
 
         self.briefings = Briefings(core, search, self.usage, self.code_search, self.savings)
+        self.reminders = Reminders(core, search, self.usage, self.briefings)
         self.absorber = Absorber(core, writer, memories, search, self.linker)
         self.guides = Guides(core, writer)
         self.sessions = Sessions(core, self.tracker, writer, memories, self.briefings, search)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption = False) -> None:
-    """Check permissions, the store, the models, the replica and the public URL, and give remedies."""
+    """Check permissions, the store, the models, the replica, the public URL and hooks, and give remedies."""
     from rich.console import Console
 
     from gateway.monitoring.findings import CheckResult
@@ -42,9 +42,13 @@ def _findings(user: str | None, url: str | None) -> Iterator["Finding"]:
     from gateway.app import open_services
     from gateway.connect.remote import SecretUrl
     from gateway.monitoring.doctor import checkup
+    from gateway.monitoring.hooks import check_hooks
     from gateway.monitoring.probe import probe
 
-    if not url:
-        return checkup(current_settings(), user, open_services)
-    secret = SecretUrl.parse(read_url(url))
-    return probe(secret.base, lambda: nullcontext(secret.token), oauth=None)
+    settings = current_settings()
+    if url:
+        secret = SecretUrl.parse(read_url(url))
+        yield from probe(secret.base, lambda: nullcontext(secret.token), oauth=None)
+    else:
+        yield from checkup(settings, user, open_services)
+    yield from check_hooks(settings.home)

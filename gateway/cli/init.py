@@ -9,7 +9,6 @@ import typer
 
 from gateway.cli.common import say, warn
 from gateway.cli.config import current_settings
-from gateway.cli.connect import Access, connect
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.domain.errors import GatewayError, Invalid
 from gateway.system import extras
@@ -132,16 +131,35 @@ def _save(settings: "Settings", chosen: dict[str, Any]) -> None:
 
 
 def _offer_apps(url: str | None, ask: bool) -> None:
+    from gateway.cli.connecting import Access, connect
+    from gateway.connect.hooks.dialects import DIALECTS
     from gateway.connect.locations import Device
 
     device = Device()
     if not (apps := device.installed()):
         say(f"Found no app to connect. See: {extras.command('connect', '--help')}")
-    for app in apps:
-        if not ask:
-            say(f"Found {app.title}. Connect it with: {extras.command('connect', app.name)}")
-        elif typer.confirm(f"Found {app.title}. Connect it?", default=True):
-            try:
-                connect(app, device.config_file(app), Access(url=url))
-            except GatewayError as error:
-                warn(str(error))
+    if not ask:
+        for app in apps:
+            command = extras.command("connect", app.name, *["--hooks"] * (app.name in DIALECTS))
+            say(f"Found {app.title}. Connect it with: {command}")
+        return
+    chosen = [app for app in apps if typer.confirm(f"Found {app.title}. Connect it?", default=True)]
+    hookable = ", ".join(app.title for app in chosen if app.name in DIALECTS)
+    hooks = bool(hookable) and _agrees(f"Add hooks that brief each session of {hookable}?", default=True)
+    history = hooks and _agrees("Also save their conversations, so that they can be searched?", default=False)
+    for app in chosen:
+        access = Access(url=url, hooks=hooks, history=history) if app.name in DIALECTS else Access(url=url)
+        try:
+            connect(app, device.config_file(app), access)
+        except GatewayError as error:
+            warn(str(error))
+
+
+def _agrees(question: str, default: bool) -> bool:
+    """A script whose answers have run out has not agreed."""
+    try:
+        return typer.confirm(question, default=default)
+    except typer.Abort:
+        if sys.stdin.isatty():
+            raise
+        return False

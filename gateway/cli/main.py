@@ -5,32 +5,45 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC
 from importlib import import_module
-from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-import typer
-
-from gateway import __version__
-from gateway.cli.common import group, say, warn
 from gateway.domain.errors import GatewayError
-from gateway.domain.zones import in_zone
 from gateway.system import extras
 from gateway.system.extras import PROGRAM
 
+if TYPE_CHECKING:
+    import typer
+
 COMMANDS = (
-    *("serve", "init", "connect", "stdio", "dashboard", "status", "doctor", "client", "user", "timezone"),
+    *(
+        "serve",
+        "init",
+        "connect",
+        "hook",
+        "stdio",
+        "dashboard",
+        "status",
+        "doctor",
+        "client",
+        "user",
+        "timezone",
+    ),
     *("remember", "recall", "pin", "inbox", "library", "import", "history", "export", "vault"),
     *("backup", "restore", "replica", "purge", "reindex", "migrate", "code", "style"),
 )
 _MODULES = {"import": "importing"}
 
 
-def application(names: Iterable[str] = COMMANDS) -> typer.Typer:
+def application(names: Iterable[str] = COMMANDS) -> "typer.Typer":
+    import typer
+
+    from gateway.cli.common import group
+    from gateway.cli.root import options
+
     app = group("One memory that all your AI clients share.")
     app.pretty_exceptions_enable = False
-    app.callback()(_options)
+    app.callback()(options)
     for name in names:
         command = import_module(f"gateway.cli.{_MODULES.get(name, name)}").command
         if isinstance(command, typer.Typer):
@@ -46,6 +59,16 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     extras.home_flag, arguments = _take_home(sys.argv[1:])
+    if arguments[:1] == ["hook"] and arguments[1:] and "--help" not in arguments:
+        # An app waits for this at every prompt, and typer would take half of the time.
+        import_module("gateway.cli.hook").run(arguments[1:])
+    else:
+        _run(arguments)
+
+
+def _run(arguments: list[str]) -> None:
+    import typer
+
     try:
         named = [name for name in arguments[:1] if name in COMMANDS]
         status = application(named or COMMANDS)(arguments, prog_name=PROGRAM, standalone_mode=False)
@@ -69,6 +92,8 @@ def main() -> None:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
+    from gateway.cli.common import warn
+
     warn(_without_secrets(message))
     sys.exit(status)
 
@@ -83,27 +108,6 @@ def _without_secrets(message: str) -> str:
             with suppress(GatewayError):
                 message = message.replace(value, Cleaner({}).clean(value))
     return message
-
-
-def _options(
-    context: typer.Context,
-    home: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The folder of the store and config. Any command takes it."),
-    ] = None,
-    version: Annotated[
-        bool,
-        typer.Option("--version", is_eager=True, callback=lambda on: _version(on), help="Print the version."),
-    ] = False,
-) -> None:
-    """Declares the options for the help page. `_take_home` reads --home."""
-    context.with_resource(in_zone(UTC))  # A command switches to its user's.
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        say(f"{PROGRAM} {__version__}")
-        raise typer.Exit
 
 
 def _take_home(arguments: list[str]) -> tuple[str | None, list[str]]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from gateway.accounts.clients import Clients
 from gateway.cli.common import say
-from gateway.cli.connect import steps
+from gateway.cli.connecting import steps
 from gateway.connect.apps import WEB_APPS
 from gateway.connect.setup import app_credential
 from gateway.connect.tunnel import PROGRAMS, open_tunnel

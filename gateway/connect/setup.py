@@ -65,6 +65,20 @@ def lasting_address(core: Core) -> str:
     return core.settings.public_url or core.address.local_url
 
 
+def hook_url(core: Core, credential: Credential) -> SecretUrl:
+    """A hook runs on this machine, so it takes the short way unless the gateway runs on another."""
+    return SecretUrl(
+        core.address.local_url if core.home.is_serving() else lasting_address(core), credential.token
+    )
+
+
+def with_history(clients: Clients, person: Principal, credential: Credential) -> Credential:
+    client = credential.client
+    if ToolSet.HISTORY not in client.grant.tool_sets:
+        client = clients.change(person, client.name, tool_sets=(*client.grant.tool_sets, ToolSet.HISTORY))
+    return replace(credential, client=client)
+
+
 def local_server(core: Core, credential: Credential, user: str | None, stdio: bool) -> HttpServer | Process:
     settings = core.settings
     url = SecretUrl(lasting_address(core), credential.token)
@@ -92,37 +106,48 @@ def _endpoint(url: SecretUrl, in_url: bool) -> HttpServer:
     return HttpServer(url.reveal()) if in_url else HttpServer(f"{url.base}/mcp", url.header())
 
 
-class AppConfig:
-    """An app's file. Opening it tries an edit, so that one that cannot be edited costs no credential."""
+class AppFile:
+    """One of an app's files. Edits gather in `text` until they are saved."""
 
     def __init__(self, app: App, path: Path) -> None:
         self.app = app.for_file(path.name)
-        self.file = ConfigFile(path)
-        self.text = self.file.text
+        self.path = path
+        self._file = ConfigFile(path)
+        self.text = self._file.text
         self.backup: Path | None = None
-        self.edited(lambda text: with_entry(self.app, text, self.app.entry(Process(("trial",)))))
-
-    @property
-    def disabled(self) -> bool:
-        return is_disabled(current_entry(self.app, self.text) or {})
-
-    def point_at(self, server: HttpServer | Process) -> None:
-        self.text = self.edited(lambda text: with_entry(self.app, text, self.app.entry(server)))
-
-    def disconnect(self) -> None:
-        self.text = self.edited(lambda text: without_entry(self.app, text))
-
-    def save(self) -> bool:
-        """Write the edits, and return whether there were any."""
-        if changed := self.text != self.file.text:
-            self.backup = self.file.write(self.text)
-        return changed
 
     def edited(self, edit: Callable[[str], str]) -> str:
         try:
             return edit(self.text)
         except Unreadable as reason:
             raise Invalid(
-                f"{self.file.path} was left untouched: {reason}. Fix it, "
+                f"{self.path} was left untouched: {reason}. Fix it, "
                 f"or edit it by hand: `memory-gateway connect {self.app.name} --print` shows the entry."
             ) from None
+
+    def save(self) -> bool:
+        """Write the edits, and return whether there were any."""
+        if changed := self.text != self._file.text:
+            self.backup = self._file.write(self.text)
+        return changed
+
+
+class AppConfig(AppFile):
+    """The file with an app's servers. Opening it tries an edit, so a bad file costs no credential."""
+
+    def __init__(self, app: App, path: Path) -> None:
+        super().__init__(app, path)
+        self._pointed_at(Process(("trial",)))
+
+    @property
+    def disabled(self) -> bool:
+        return is_disabled(current_entry(self.app, self.text) or {})
+
+    def point_at(self, server: HttpServer | Process) -> None:
+        self.text = self._pointed_at(server)
+
+    def disconnect(self) -> None:
+        self.text = self.edited(lambda text: without_entry(self.app, text))
+
+    def _pointed_at(self, server: HttpServer | Process) -> str:
+        return self.edited(lambda text: with_entry(self.app, text, self.app.entry(server)))

@@ -204,7 +204,10 @@ def _parts(method, path):
     if described:
         kind = "json" if described[0].has_body else "params"
         yield from (
-            ({kind: one}, kind, names) for one, names in _calls(described[0].arguments.input_schema(), path)
+            ({kind: one}, kind, names)
+            for one, names in _calls(
+                described[0].arguments.input_schema(), "update" if method == "PATCH" else path
+            )
         )
     elif path.startswith("/mcp"):
         yield {"json": _rpc("ping", {})["json"], "params": {}}, "params", None

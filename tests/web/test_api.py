@@ -25,6 +25,8 @@ CALLS = [
     ("get", "/api/code", {}),
     ("get", "/api/code/search", {"query": "cents"}),
     ("get", "/api/code/history", SCOPE),
+    ("get", "/api/project", SCOPE),
+    ("post", "/api/hook", SCOPE | {"prompt": "cents"}),
     ("get", "/api/context", SCOPE),
     ("post", "/api/completion", COMPLETION),
     ("post", "/api/telemetry", {"reprompt": True}),
@@ -51,7 +53,9 @@ def send(gateway, method, path, fields, token=None):
 
 def test_every_operation_answers_as_the_document_says(gateway):
     document = gateway.http.get("/api/openapi.json").json()
-    assert {(method, path) for path, methods in document["paths"].items() for method in methods} == {
+    described = {(method, path) for path, methods in document["paths"].items() for method in methods}
+    # test_api_memories.py has the others.
+    assert {one for one in described if not one[1].startswith(("/api/memories", "/api/conversations"))} == {
         call[:2] for call in CALLS
     }
     answers = {}
@@ -90,7 +94,7 @@ def test_every_operation_needs_a_token_and_every_change_a_writer(gateway):
     reader = gateway.add_client("reader", "--read-only", "--tools", "memory,code")["token"]
     for method, path, fields in CALLS:
         assert gateway.http.request(method, path).status_code == 401
-        if method != "get":
+        if method != "get" and path != "/api/hook":
             assert send(gateway, method, path, fields, reader).status_code == 403
 
 

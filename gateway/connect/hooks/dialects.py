@@ -35,6 +35,11 @@ class Dialect:
     def moment(self, event: object) -> Moment | None:
         return next((moment for moment, name in self.events.items() if name == event), None)
 
+    def hooked(self, history: bool) -> dict[Moment, str]:
+        """The events that need a hook. The last two only save the conversation."""
+        briefing = (Moment.START, Moment.PROMPT)
+        return {moment: name for moment, name in self.events.items() if history or moment in briefing}
+
     def output(self, moment: Moment, context: str) -> dict[str, Any]:
         if self.flat:
             proceed = {"continue": True} if moment is Moment.PROMPT else {}

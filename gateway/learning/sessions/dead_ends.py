@@ -10,11 +10,13 @@ from gateway.learning.sessions.records import AttemptOutcome, DeadEnd
 from gateway.learning.sessions.similarity import SIMILAR, Meanings, likeness
 from gateway.memories.index.search import Search
 from gateway.runtime.core import Core
+from gateway.safety import blocks
 
 _SEARCHED = 2000
 _SHOWN = 10
 _WARNED = 3
 _SAME_APPROACH = 0.6
+_PART_CHARACTERS = 600
 
 
 class DeadEnds:
@@ -33,6 +35,11 @@ class DeadEnds:
 
         return _best(((score(one), one) for one in earlier), SIMILAR)[:_SHOWN]
 
+    def latest(self, principal: Principal, scope: str) -> list[DeadEnd]:
+        """The newest of one scope, for when the task is not known yet."""
+        own = (one for one in self._bearing_on(principal, scope) if within(one.session.scope, scope))
+        return _best(((1, one) for one in own), 0)[:_SHOWN]
+
     def repeated_by(self, principal: Principal, approach: str, scope: str, besides: str) -> list[DeadEnd]:
         """By words alone: to a model, using Redis and using Memcached are nearly the same approach."""
         scored = (
@@ -47,6 +54,24 @@ class DeadEnds:
         with self._core.db.read() as tx:
             newest = sql.dead_ends(tx, principal, _SEARCHED)
         return [one for one in newest if _related(scope, one.session.scope)]
+
+
+def as_block(dead_end: DeadEnd) -> blocks.Block:
+    attempt, session = dead_end.attempt, dead_end.session
+    parts = {"Task": session.task, "Tried": attempt.approach, "Reason": attempt.reason}
+    text = "\n".join(f"{label}: {_opening(part)}" for label, part in parts.items() if part)
+    return blocks.data_block(
+        "attempt",
+        text,
+        outcome=attempt.outcome,
+        scope=session.scope,
+        source=session.client,
+        at=attempt.created,
+    )
+
+
+def _opening(text: str) -> str:
+    return text if len(text) <= _PART_CHARACTERS else f"{text[:_PART_CHARACTERS]}…"
 
 
 def _related(one: str, other: str) -> bool:

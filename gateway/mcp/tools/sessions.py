@@ -7,6 +7,7 @@ from pydantic import Field
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Status
 from gateway.learning.guides.records import TaskOutcome
+from gateway.learning.sessions.dead_ends import as_block
 from gateway.learning.sessions.lifecycle import Sessions
 from gateway.learning.sessions.records import AttemptOutcome, DeadEnd
 from gateway.mcp import replies
@@ -16,7 +17,6 @@ from gateway.safety import blocks
 
 # A briefing takes up to 30,000 of a reply's 40,000 characters.
 _DEAD_END_ROOM = 9000
-_PART_CHARACTERS = 600
 
 
 class StartArguments(Arguments):
@@ -84,25 +84,7 @@ def session_end(sessions: Sessions, principal: Principal, args: EndArguments) ->
 
 
 def _dead_ends(dead_ends: Iterable[DeadEnd]) -> list[blocks.Block]:
-    return blocks.fitting(map(_dead_end, dead_ends), _DEAD_END_ROOM)
-
-
-def _dead_end(dead_end: DeadEnd) -> blocks.Block:
-    attempt, session = dead_end.attempt, dead_end.session
-    parts = {"Task": session.task, "Tried": attempt.approach, "Reason": attempt.reason}
-    text = "\n".join(f"{label}: {_opening(part)}" for label, part in parts.items() if part)
-    return blocks.data_block(
-        "attempt",
-        text,
-        outcome=attempt.outcome,
-        scope=session.scope,
-        source=session.client,
-        at=attempt.created,
-    )
-
-
-def _opening(text: str) -> str:
-    return text if len(text) <= _PART_CHARACTERS else f"{text[:_PART_CHARACTERS]}…"
+    return blocks.fitting(map(as_block, dead_ends), _DEAD_END_ROOM)
 
 
 TOOLS = (session_start, session_attempt, session_end)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from anyio import to_thread
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
@@ -15,7 +16,7 @@ from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.domain.text import decode
 from gateway.runtime.address import Address
-from gateway.web.api import conversations  # noqa: F401  # Importing it registers its endpoint.
+from gateway.web.api import conversations, hooks, memories  # noqa: F401  # Importing registers endpoints.
 from gateway.web.api.endpoints import Endpoint
 from gateway.web.api.openapi import document, forms
 from gateway.web.gate import TokenGate
@@ -55,15 +56,27 @@ class RestApi:
             body = await request.body() if endpoint.has_body else None
 
             def run() -> Response:
-                given = request.query_params if body is None else _object(body)
-                answer = self.answers[endpoint](principal, given)
+                given = _query(request) if body is None else _object(body)
+                answer = self.answers[endpoint](principal, given | request.path_params)
                 if endpoint.method != "GET" and (warning := self.unreplicated()):
                     answer["warning"] = warning
                 return JSONResponse(answer, headers=PRIVATE)
 
             return await to_thread.run_sync(run)
 
-        return Route(path, respond, methods=list(by_method))
+        async def respond_in_json(request: Request) -> Response:
+            try:
+                return await respond(request)
+            except HTTPException as refusal:
+                return JSONResponse({"error": refusal.detail}, refusal.status_code, refusal.headers)
+
+        return Route(path, respond_in_json, methods=list(by_method))
+
+
+def _query(request: Request) -> dict[str, object]:
+    """A parameter that is repeated is a list."""
+    lists = {name: request.query_params.getlist(name) for name in request.query_params}
+    return {name: values if values[1:] else values[0] for name, values in lists.items()}
 
 
 def _object(body: bytes) -> dict[str, object]:

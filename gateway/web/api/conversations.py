@@ -1,23 +1,98 @@
-"""The endpoint by which an import or a hook on another device adds chat history."""
+"""Chat history over REST: searching and reading it, and adding to it from an import or a hook."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from datetime import datetime
+from typing import Any, Self, TypeVar
 
 from pydantic import Field
 
+from gateway.conversations.reader import ConversationReader
 from gateway.conversations.recorder import Recorder
-from gateway.conversations.records import Receipt
+from gateway.conversations.records import Message, Receipt, Speaker
 from gateway.conversations.saved_memories import SavedMemories
+from gateway.conversations.search import ConversationSearch
+from gateway.conversations.sql.rows import Selection
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.mcp.arguments import Arguments
+from gateway.mcp.tools.history import SearchConversationsArguments, hit_block
+from gateway.safety import blocks
 from gateway.transfer.chats import native
 from gateway.transfer.fields import Fields
 from gateway.web.api.endpoints import endpoint
 
 T = TypeVar("T")
+
+
+@dataclass
+class SaidMessage:
+    id: str
+    conversation: str
+    title: str | None
+    scope: str
+    source: str
+    position: int
+    role: Speaker
+    name: str | None
+    at: datetime
+    content: str
+
+    @classmethod
+    def of(cls, message: Message) -> Self:
+        chat = message.conversation
+        said = (message.position, message.role, message.name, message.at, message.content)
+        return cls(message.id, chat.id, chat.title, chat.scope, chat.source, *said)
+
+
+@dataclass
+class MessageMatches:
+    messages: list[SaidMessage]
+    cursor: str | None
+    context: str
+
+
+@endpoint("GET", "/api/conversations/search", uses=lambda s: (s.conversation_search,))
+def search_conversations(
+    search: ConversationSearch, principal: Principal, args: SearchConversationsArguments
+) -> MessageMatches:
+    """Search past chats, best match first. Needs the history tool set.
+
+    While `cursor` is not null, repeat the call with it for the next page. `context` has the matches in blocks.
+    """
+    selection = Selection(scope=args.scope, after=args.after, before=args.before)
+    page = search.find(principal, args.query, selection, args.limit, args.cursor)
+    return MessageMatches(
+        [SaidMessage.of(hit.message) for hit in page.hits],
+        page.hits[-1].cursor if page.more else None,
+        blocks.reply(*map(hit_block, page.hits)),
+    )
+
+
+class ReadConversationArguments(Arguments):
+    id: str
+    offset: int = Field(0, ge=0, le=10**9, description="Start after this position")
+    limit: int = Field(20, ge=1, le=limits.RESULTS)
+
+
+@dataclass
+class ConversationPart:
+    messages: list[SaidMessage]
+    next_offset: int | None
+
+
+@endpoint("GET", "/api/conversations/{id}", uses=lambda s: (s.conversations,))
+def get_conversation(
+    reader: ConversationReader, principal: Principal, args: ReadConversationArguments
+) -> ConversationPart:
+    """Read a past chat in order. While `next_offset` is not null, repeat the call with it as `offset`."""
+    conversation, _ = reader.find(principal, args.id)
+    messages = reader.messages(principal, conversation, args.offset + 1, args.limit + 1)
+    shown = messages[: args.limit]
+    return ConversationPart(
+        list(map(SaidMessage.of, shown)), shown[-1].position if messages[args.limit :] else None
+    )
 
 
 class AddConversationsArguments(Arguments):

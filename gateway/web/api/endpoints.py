@@ -1,6 +1,7 @@
 """The REST endpoints. Each function's types and docstring are also its OpenAPI description."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +38,12 @@ class Endpoint:
 
     @property
     def has_body(self) -> bool:
-        return self.method == "POST"
+        return self.method in ("POST", "PATCH")
+
+    @property
+    def path_names(self) -> list[str]:
+        """The arguments that the path supplies."""
+        return re.findall(r"{(\w+)}", self.path)
 
     @property
     def description(self) -> str:
@@ -57,7 +63,7 @@ class Endpoint:
             result = self.run(
                 *self.uses(services), principal, self.arguments.parse(given, services.core.cleaner)
             )
-        return dict(self.result.dump_python(result, mode="json"))
+        return dict(self.result.dump_python(result, mode="json", exclude_unset=True))
 
 
 ENDPOINTS: list[Endpoint] = []
@@ -154,6 +160,8 @@ class ProjectScope:
 @endpoint("GET", "/api/project", uses=lambda s: (s.projects,))
 def get_project(projects: Projects, principal: Principal, args: ProjectArguments) -> ProjectScope:
     """The scope of a repository: its folder's if that is already in use, and otherwise the given one."""
+    if not policy.has_tool_set(principal, ToolSet.HISTORY):
+        policy.require_code_context(principal)
     return ProjectScope(projects.scope(principal, args.scope, args.folder_scope))
 
 

@@ -18,7 +18,10 @@ _FAILURES = {
     "400": "The input is malformed or past a limit.",
     "401": "The token is missing, wrong, expired or revoked.",
     "403": "The client may not do this.",
-    "404": "There is no such repository or context.",
+    "404": "There is no such memory, conversation, repository or context.",
+    "408": "The body took too long to arrive.",
+    "409": "That version has been replaced. Read the memory again, and change its current version.",
+    "413": "The body is over the limit.",
     "429": "The client is over its rate limit. See Retry-After.",
     "503": "The store or a model is not available.",
 }
@@ -40,7 +43,7 @@ def document(public_url: str) -> Schema:
         operation = {
             "operationId": endpoint.run.__name__,
             "description": endpoint.description,
-            **_input(endpoint, requests),
+            **_input(endpoint, requests, components),
             "responses": {
                 "200": {"description": "Done.", "content": _json(results[endpoint])},
                 **{status: {"$ref": f"#/components/responses/{status}"} for status in _FAILURES},
@@ -92,15 +95,36 @@ def _schemas() -> tuple[dict[Endpoint, Schema], dict[Endpoint, Schema], Schema]:
     return requests, {one: found[one, "serialization"] for one in ENDPOINTS}, shared["$defs"]
 
 
-def _input(endpoint: Endpoint, requests: dict[Endpoint, Schema]) -> Schema:
-    if endpoint.has_body:
-        return {"requestBody": {"required": True, "content": _json(requests[endpoint])}}
+def _input(endpoint: Endpoint, requests: dict[Endpoint, Schema], components: Schema) -> Schema:
     schema = endpoint.arguments.input_schema()
     parameters = [
-        {"name": name, "in": "query", "required": name in schema.get("required", ()), "schema": field}
+        _parameter(
+            name,
+            field,
+            "path" if name in endpoint.path_names else "query",
+            name in schema.get("required", ()),
+        )
         for name, field in schema["properties"].items()
+        if name in endpoint.path_names or not endpoint.has_body
     ]
-    return {"parameters": parameters}
+    if not endpoint.has_body:
+        return {"parameters": parameters}
+    body = requests[endpoint]
+    if endpoint.path_names:
+        body = components[body["$ref"].rpartition("/")[2]]
+        body = body | {
+            "properties": {
+                name: one for name, one in body["properties"].items() if name not in endpoint.path_names
+            },
+            "required": [name for name in body["required"] if name not in endpoint.path_names],
+        }
+    return {"parameters": parameters, "requestBody": {"required": True, "content": _json(body)}}
+
+
+def _parameter(name: str, field: Schema, place: str, required: bool) -> Schema:
+    """An object travels in a query as JSON."""
+    value = {"content": _json(field)} if field["type"] == "object" else {"schema": field}
+    return {"name": name, "in": place, "required": required, **value}
 
 
 def _json(schema: Schema) -> Schema:
