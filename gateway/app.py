@@ -71,7 +71,8 @@ class Services:
     def __init__(self, core: Core) -> None:
         self.core = core
         self.search = search = Search(core)
-        self.metrics = Metrics(core, search)
+        self.message_indexer = MessageIndexer(core, search)
+        self.metrics = Metrics(core, search, self.message_indexer)
         self.tracker = SessionTracker(core)
         self.usage = Usage(core, on_use=self.tracker.note)
         self.reader = Reader(core, search, self.usage)
@@ -97,18 +98,17 @@ class Services:
         self.activity = Activity(core, self.usage)
         self.browsing = Browsing(core, self.reader)
         self.graph = Graph(core, self.reader)
-        self.undo = Undo(core, writer, sessions_sql)
         self.purger = Purger(core)
 
         self.recorder = Recorder(core)
         self.saved_memories = SavedMemories(core, writer)
         self.conversation_reads = ReadLog(core)
         self.conversations = ConversationReader(core, self.conversation_reads)
-        self.message_indexer = MessageIndexer(core, search)
         self.conversation_search = ConversationSearch(
             core, search, self.message_indexer, self.conversation_reads
         )
         self.forgetting = Forgetting(core)
+        self.undo = Undo(core, writer, sessions_sql, self.forgetting)
 
         self.code = Repositories(core)
         self.projects = Projects(core)

@@ -19,6 +19,7 @@ from gateway.cli.main import application, main
 from gateway.domain.times import system_clock
 from gateway.mcp.catalog import TOOLS
 from tests.support.chat import chat_endpoint
+from tests.support.chats import claude_code
 from tests.support.desk import Desk
 from tests.support.embedding import Endpoint
 from tests.support.gateway import Gateway
@@ -193,11 +194,11 @@ _GIVEN = {
     "migrate": "--to sqlite:///{out}/{word}.db",
     "style complete": "def",
     "code remove": "projects/notes",
-    **dict.fromkeys(("client add", "remember", "user invite"), "{word}"),
+    **dict.fromkeys(("client add", "history search", "remember", "user invite"), "{word}"),
     **dict.fromkeys(
         ("client set", "client url", "client rotate", "client revoke", "user remove"), "reviewed"
     ),
-    **dict.fromkeys(("pin", "inbox approve", "inbox reject"), "0" * 26),
+    **dict.fromkeys(("pin", "history show", "history forget", "inbox approve", "inbox reject"), "0" * 26),
     **dict.fromkeys(("backup", "export", "style export"), "{out}/{word}"),
     **dict.fromkeys(("import", "vault sync", "code index"), "{notes}"),
 }
@@ -290,8 +291,25 @@ def test_no_file_or_input_that_a_command_reads_lets_a_secret_through(watch, run,
         {"record": "link", "from": "@", "to": "@"},
         session | {"attempts": [{"approach": "@", "reason": "@"}]},
     ]
+    said = [{"role": "user", "name": "@", "content": "@"}]
+    chats = [
+        {"record": "conversation", "id": "@", "source": "@", "title": "@", "scope": "@", "messages": said},
+        *(
+            {"record": "conversation", "messages": [said[0] | {name: "@"}]}
+            for name in ("role", "at", "repeat")
+        ),
+    ]
+    saved = [
+        {"uuid": "@", "name": "@", "prompt_template": "@", "memory_files": [{"path": "@", "content": "@"}]}
+    ]
+    others = {
+        "chats.json": chats,
+        "claude.json": saved,
+        "code.jsonl": claude_code("1", None, "user", "@", cwd="/srv/@"),
+    }
     files = {
-        "import": {"a.jsonl": "\n".join(map(json.dumps, records)), "a.txt": "# @\n- @", "a.md": note},
+        "import": {name: json.dumps(content) for name, content in others.items()}
+        | {"a.jsonl": "\n".join(map(json.dumps, records)), "a.txt": "# @\n- @", "a.md": note},
         "vault sync": {"@/@.md": note},
         "code index": {"@/@.py": source, "README.md": "# @\n\n@"},
     }

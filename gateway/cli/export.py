@@ -15,6 +15,9 @@ from gateway.domain.errors import Invalid
 from gateway.system import files
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from gateway.conversations.records import ConversationRecord
     from gateway.system.encryption import Encryptor
     from gateway.transfer.bundle import Bundle
     from gateway.vault.server import VaultView
@@ -37,7 +40,7 @@ def command(
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Export one user's memories, with history, links, trash, guides and sessions, and no credentials."""
+    """Export one user's memories, with versions, links, trash, guides, sessions and chats, and no credentials."""
     if format is Format.VAULT and (encrypt_to or passphrase):
         raise Invalid("A vault is a folder, and cannot be encrypted. Leave --format out to get one file.")
     encryption = encryptor(encrypt_to, passphrase)
@@ -45,15 +48,31 @@ def command(
         if format is Format.VAULT:
             _vault(services.vault.of(person), path.expanduser(), as_json)
         else:
-            _jsonl(services.exporter.bundle(person), path.expanduser(), encryption, as_json)
+            chats = services.conversations
+            count = sum(conversations for conversations, _ in chats.totals(person).values())
+            _jsonl(
+                services.exporter.bundle(person),
+                chats.records(person),
+                count,
+                path.expanduser(),
+                encryption,
+                as_json,
+            )
 
 
-def _jsonl(bundle: "Bundle", path: Path, encryption: "Encryptor | None", as_json: bool) -> None:
+def _jsonl(
+    bundle: "Bundle",
+    chats: "Iterable[ConversationRecord]",
+    conversations: int,
+    path: Path,
+    encryption: "Encryptor | None",
+    as_json: bool,
+) -> None:
     from gateway.system.encryption import ChunkReader
     from gateway.transfer import jsonl
 
     def write(file: BinaryIO) -> None:
-        lines = (line.encode() for line in jsonl.write(bundle))
+        lines = (line.encode() for line in jsonl.write(bundle, chats))
         if encryption:
             encryption.encrypt(ChunkReader(lines), file)
         else:
@@ -65,12 +84,21 @@ def _jsonl(bundle: "Bundle", path: Path, encryption: "Encryptor | None", as_json
     _save(path, write)
     memories, links, sessions = len(bundle.entries), len(bundle.relations), len(bundle.sessions)
     if as_json:
-        print_json({"path": str(path), "memories": memories, "links": links, "sessions": sessions})
+        print_json(
+            {
+                "path": str(path),
+                "memories": memories,
+                "links": links,
+                "sessions": sessions,
+                "conversations": conversations,
+            }
+        )
     else:
         counts = (
             counted(memories, "memory", "memories"),
             counted(links, "link"),
             counted(sessions, "session"),
+            *([counted(conversations, "conversation")] if conversations else []),
         )
         say(f"Exported {', '.join(counts)} to {path}{', encrypted' if encryption else ''}.")
 

@@ -1,6 +1,7 @@
 """`reindex`"""
 
 from gateway.cli.common import JsonOption, as_person, print_json, say
+from gateway.cli.progress import counted
 
 
 def command(as_json: JsonOption = False) -> None:
@@ -17,9 +18,11 @@ def command(as_json: JsonOption = False) -> None:
             bars.update(tasks[stage], completed=done, total=total)
 
         count = services.search.reindex(show)
+        messages = services.message_indexer.rebuild(show)
         state = services.search.state
     if as_json:
-        print_json({"memories": count, "search": state})
+        print_json({"memories": count, "messages": messages, "search": state})
     else:
         kinds = "keywords and meaning" if state == "hybrid" else "keywords; the embedding model is off"
-        say(f"Indexed {count:,} {'memory' if count == 1 else 'memories'} by {kinds}.")
+        history = f" and {counted(messages, 'message')}" if messages else ""
+        say(f"Indexed {count:,} {'memory' if count == 1 else 'memories'}{history} by {kinds}.")

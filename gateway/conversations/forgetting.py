@@ -17,6 +17,10 @@ from gateway.domain.principal import Principal
 from gateway.runtime.core import Core
 
 _CONVERSATIONS_A_TURN = 20
+_IN_SPAN = "FROM messages WHERE conversation_seq = ? AND at >= ? AND at < ?"
+_OF_A_CLIENT = (
+    "FROM messages WHERE client_id = (SELECT id FROM clients WHERE id = ? AND user_id = ?) AND added >= ?"
+)
 
 
 @dataclass(frozen=True)
@@ -48,17 +52,15 @@ class Forgetting:
         self._core.db.replica.confirm()
         return Forgotten(len(chosen), deleted)
 
-    def added_since(self, tx: Transaction, client_id: str, since: datetime) -> int:
+    def added_since(self, tx: Transaction, user_id: str, client_id: str, since: datetime) -> int:
         """How many messages `take_back` would delete."""
-        return int(
-            tx.value("SELECT count(*) FROM messages WHERE client_id = ? AND added >= ?", [client_id, since])
-        )
+        return int(tx.value(f"SELECT count(*) {_OF_A_CLIENT}", [client_id, user_id, since]))
 
     def take_back(self, tx: Transaction, person: Principal, client_id: str, since: datetime) -> None:
         """Delete what one of the person's clients added. A later import may add it again."""
-        theirs, params = "FROM messages WHERE client_id = ? AND added >= ?", [client_id, since]
-        if touched := tx.column(f"SELECT DISTINCT conversation_seq {theirs}", params):
-            self._log(tx, person, tx.execute(f"DELETE {theirs}", params))
+        params = [client_id, person.user_id, since]
+        if touched := tx.column(f"SELECT DISTINCT conversation_seq {_OF_A_CLIENT}", params):
+            self._log(tx, person, tx.execute(f"DELETE {_OF_A_CLIENT}", params))
         for seq in touched:
             rows.recount(tx, seq)
 
@@ -75,9 +77,6 @@ class Forgetting:
     def _log(self, tx: Transaction, person: Principal, messages: int) -> None:
         changes.record(tx, person, self._core.clock(), Action.HISTORY_FORGET, "", messages=messages)
         keywords.next_generation(tx)
-
-
-_IN_SPAN = "FROM messages WHERE conversation_seq = ? AND at >= ? AND at < ?"
 
 
 def _span(selection: Selection) -> tuple[datetime, datetime]:

@@ -19,6 +19,7 @@ _WRITE = (
 )
 _SESSIONS = "For work that may take several tries, call session_start instead: it also lists known dead ends."
 _CODE = "Call search_code before you read many files."
+_HISTORY = "When the user refers to an earlier chat, call search_conversations."
 _MORE = "There is more: call get_context."
 
 
@@ -33,6 +34,7 @@ def instructions(briefings: Briefings, principal: Principal) -> str:
         ),
         (project_note(principal.project or ""), remembers and bool(principal.project)),
         (_CODE, policy.has_tool_set(principal, ToolSet.CODE)),
+        (_HISTORY, policy.has_tool_set(principal, ToolSet.HISTORY)),
     )
     opening = " ".join(sentence for sentence, applies in advice if applies)
     return f"{opening}\n{memories_after(opening, briefings, principal)}".strip()

@@ -1,6 +1,6 @@
 """Undoing everything that one client did since a moment: the cure for a leaked URL or a poisoned assistant.
 
-The client's changes are reversed newest first, as ordinary logged changes, so nothing is erased. What
+The client's changes are reversed newest first, as ordinary logged changes, so no memory is erased. What
 somebody else has built on since is left alone, and reported. The owner of a shared scope undoes a member's
 changes in the same way.
 """
@@ -57,12 +57,21 @@ class SessionLog(Protocol):
         """Hide a session from every client but its own."""
 
 
+class ChatHistory(Protocol):
+    def added_since(self, tx: Transaction, user_id: str, client_id: str, since: datetime) -> int:
+        """How many messages a client has added since then."""
+
+    def take_back(self, tx: Transaction, person: Principal, client_id: str, since: datetime) -> None:
+        """Delete them."""
+
+
 class _RollBack(Exception):
     pass
 
 
 class Undo:
-    def __init__(self, core: Core, writer: Writer, sessions: SessionLog) -> None:
+    def __init__(self, core: Core, writer: Writer, sessions: SessionLog, history: ChatHistory) -> None:
+        self._history = history
         self._core = core
         self._sessions = sessions
         self._writer = writer
@@ -81,6 +90,12 @@ class Undo:
         with self._core.db.read() as tx:
             return len(self._sessions.shared_since(tx, person.user_id, client_id, since))
 
+    def added_messages(self, person: Principal, client_id: str, since: datetime) -> int:
+        """How many messages `revert` would delete from the chat history."""
+        policy.require_person(person)
+        with self._core.db.read() as tx:
+            return self._history.added_since(tx, person.user_id, client_id, since)
+
     def revert(self, person: Principal, actor: str | Share, since: datetime) -> list[UndoEffect]:
         """`actor` is the id of one of the person's clients, or a share that stands for its member."""
         with self._core.db.write() as tx:
@@ -88,6 +103,7 @@ class Undo:
             if isinstance(actor, str):
                 for id in self._sessions.shared_since(tx, person.user_id, actor, since):
                     self._sessions.hide(tx, id)
+                self._history.take_back(tx, person, actor, since)
             return effects
 
 

@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from gateway import __version__
+from gateway.conversations.index.indexer import MessageIndexer
 from gateway.domain.errors import Denied, Invalid, NotFound, Stale, Throttled, Unavailable
 from gateway.memories.index.search import Search
 from gateway.memories.sql import memories, redactions
@@ -49,7 +50,7 @@ _OUTCOMES = {
 class Metrics:
     """Counts this process's events, and reads the store's state at each scrape."""
 
-    def __init__(self, core: Core, search: Search) -> None:
+    def __init__(self, core: Core, search: Search, messages: MessageIndexer) -> None:
         self.registry = CollectorRegistry()
         self._calls = self._counter("tool_calls", "Tool calls.", "tool", "outcome")
         self._refused = self._counter("refused_credentials", "Requests refused at the gate.", "reason")
@@ -62,7 +63,7 @@ class Metrics:
             registry=self.registry,
         )
         ProcessCollector(namespace=PREFIX.rstrip("_"), registry=self.registry)
-        self.registry.register(_State(core, search))
+        self.registry.register(_State(core, search, messages))
 
     def call(self, tool: str, outcome: str, seconds: float) -> None:
         """`tool` is a name from the catalog, or "unknown": never what the client sent."""
@@ -80,9 +81,10 @@ class Metrics:
 
 
 class _State(Collector):
-    def __init__(self, core: Core, search: Search) -> None:
+    def __init__(self, core: Core, search: Search, messages: MessageIndexer) -> None:
         self._core = core
         self._search = search
+        self._messages = messages
 
     def collect(self) -> Iterator[Metric]:
         yield _labelled(GaugeMetricFamily, "build_info", "The release.", "version", {__version__: 1})
@@ -106,7 +108,8 @@ class _State(Collector):
         yield _labelled(GaugeMetricFamily, "memories", "Memories of all users.", "status", statuses)
         yield _labelled(CounterMetricFamily, "redactions", "Secrets kept out of the store.", "kind", by_kind)
         yield _gauge("store_size_bytes", "The store's size on disk.", self._core.db.size())
-        yield _gauge("embedding_backlog", "Memories that await a vector.", self._search.backlog())
+        backlog = self._search.backlog() + self._messages.backlog()
+        yield _gauge("embedding_backlog", "Passages that await a vector.", backlog)
 
 
 def _replica(health: Health) -> Iterator[Metric]:

@@ -47,3 +47,6 @@ class Address:
 
     def memory_url(self, id: str) -> str:
         return f"{self.public_url}/memories/{id}"
+
+    def message_url(self, conversation_id: str, position: int) -> str:
+        return f"{self.public_url}/conversations/{conversation_id}?around={position}#m{position}"

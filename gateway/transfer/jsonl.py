@@ -1,15 +1,17 @@
 """The gateway's own JSON Lines format, which loses nothing. docs/formats.md specifies it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from gateway.conversations.records import ConversationRecord
 from gateway.domain.errors import Invalid
 from gateway.domain.records import DEFAULT_CONFIDENCE, Draft, LinkType, MemoryType, Status
 from gateway.domain.times import format_time
 from gateway.learning.guides.records import TaskOutcome, TrackRecord
 from gateway.learning.sessions.records import AttemptOutcome
 from gateway.transfer.bundle import AttemptEntry, Bundle, Entry, Relation, SessionEntry, noting
+from gateway.transfer.chats import native
 from gateway.transfer.fields import Fields, ulid
 from gateway.transfer.scanning import Scan
 
@@ -20,11 +22,12 @@ VERSION = 1
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def write(bundle: Bundle) -> Iterator[str]:
+def write(bundle: Bundle, conversations: Iterable[ConversationRecord] = ()) -> Iterator[str]:
     yield _line({"format": FORMAT, "version": VERSION})
     yield from (_line(_memory_record(entry)) for entry in bundle.entries)
     yield from (_line(_link_record(relation)) for relation in bundle.relations)
     yield from (_line(_session_record(session)) for session in bundle.sessions)
+    yield from (_line(native.as_record(conversation)) for conversation in conversations)
 
 
 def read(scan: Scan) -> Bundle:
@@ -41,8 +44,10 @@ def read(scan: Scan) -> Bundle:
                     bundle.relations.append(_relation(fields, where))
                 case "session":
                     bundle.sessions.append(_session(fields, where))
+                case "conversation":  # `chats/` takes any file that holds one, but cannot look into a pipe.
+                    raise Invalid("A conversation cannot be imported from a pipe. Save it to a file first.")
                 case _:
-                    raise Invalid("record must be one of: memory, link, session.")
+                    raise Invalid("record must be one of: memory, link, session, conversation.")
     return bundle
 
 

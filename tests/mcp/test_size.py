@@ -11,3 +11,4 @@ def test_the_tool_list_is_small(gateway):
     assert (tools, memory_tools) == (19, 12)
     assert size <= 14_000
     assert memory_size <= 8_000
+    assert listed("every", "--tools", "memory,learning,code,history")[1] <= 14_000

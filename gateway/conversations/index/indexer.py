@@ -21,6 +21,7 @@ _BATCH = 8
 _CAUGHT_UP_BY_A_SEARCH = 32
 _REBUILD_BATCH = 50
 _POLL_SECONDS, _RETRY_SECONDS = 0.5, 30
+_WRITERS_TURN_SECONDS = 0.02
 _PACE = "history_seconds_a_passage"
 
 
@@ -86,6 +87,7 @@ class MessageIndexer:
         while not stop.wait(pause):
             pause = _RETRY_SECONDS
             try:
+                self._follow_analyser(stop)
                 if embedder := self._memories.embedder:
                     self._adopt(embedder)
                     self._drain(embedder, stop)
@@ -94,6 +96,15 @@ class MessageIndexer:
                 log.debug("Indexing chat history must wait. %s", error)
             except Exception:
                 log.exception("Indexing chat history failed, and will be tried again.")
+
+    def _follow_analyser(self, stop: threading.Event) -> None:
+        """After an upgrade, search goes on with the old terms until the new are complete."""
+        with self._db.read() as tx:
+            if not keywords.is_outdated(tx):
+                return
+        with self._db.lock("history") as mine:
+            if mine:
+                self._analyse_all(lambda *_: None, stop)
 
     def _adopt(self, embedder: Embedder) -> None:
         """Follow the memories to another model. Messages are found by their words meanwhile."""
@@ -138,8 +149,10 @@ class MessageIndexer:
         seqs, done = [0], 0
         while seqs and not stop.is_set():
             with self._db.write(wait=False) as tx:
-                if not (seqs := keywords.rebuild(tx, seqs[-1], _REBUILD_BATCH)):
-                    keywords.next_generation(tx)
+                seqs = keywords.rebuild(tx, seqs[-1], _REBUILD_BATCH)
+                if not seqs and keywords.mark_current(tx):
+                    embeddings.start_over(tx, embeddings.model(tx) or "")
+            stop.wait(_WRITERS_TURN_SECONDS)
             if done := done + len(seqs):
                 progress("Indexing the words of messages", done, max(total, done))
         return done

@@ -7,14 +7,14 @@ import numpy as np
 
 from gateway.db import meta
 from gateway.db.database import Engine, Transaction
-from gateway.search import passages
+from gateway.search import passages, terms
 from gateway.search.corpus import Integers
-from gateway.search.terms import index_terms
 
 PLACES = 65_536
 """A passage's id is its message's `seq` times this, plus its place in the message."""
 
 _GENERATION = "history_generation"
+_ANALYSIS = "history_analysis"
 
 
 class AnalysedPassage(NamedTuple):
@@ -28,13 +28,16 @@ def analyse(content: str, name: str | None, title: str | None) -> list[AnalysedP
     """Each passage opens with its speaker's name, if any. Give the title with the first message only."""
     analysed = []
     for start, stop in passages.split(content):
-        terms, length = index_terms(f"{name or ''}\n{content[start:stop]}\n{'' if start else title or ''}")
-        analysed.append(AnalysedPassage(start, stop, length, " ".join(terms)))
+        found, length = terms.index_terms(
+            f"{name or ''}\n{content[start:stop]}\n{'' if start else title or ''}"
+        )
+        analysed.append(AnalysedPassage(start, stop, length, " ".join(found)))
     return analysed
 
 
 def add(tx: Transaction, messages: Iterable[tuple[int, Sequence[AnalysedPassage]]]) -> None:
     """Index messages by `seq`, in the transaction that stores them."""
+    tx.execute("INSERT INTO meta VALUES (?, ?) ON CONFLICT DO NOTHING", [_ANALYSIS, _versions()])
     tx.many(
         "INSERT INTO message_terms VALUES (?, ?, ?, ?, ?, ?)",
         [(seq * PLACES + place, seq, *one) for seq, parts in messages for place, one in enumerate(parts)],
@@ -77,6 +80,23 @@ def rebuild_text_index(tx: Transaction) -> None:
         tx.execute("INSERT INTO message_words (message_words) VALUES ('rebuild')")
     else:
         tx.execute("REINDEX INDEX message_words")
+
+
+def is_outdated(tx: Transaction) -> bool:
+    """Whether another release analysed the messages, in a way that differs from this one's."""
+    return meta.get(tx, _ANALYSIS) not in (None, _versions())
+
+
+def mark_current(tx: Transaction) -> bool:
+    """Call it after a rebuild. Returns whether the passages are now split differently."""
+    before = meta.get(tx, _ANALYSIS) or _versions()
+    meta.put(tx, _ANALYSIS, _versions())
+    next_generation(tx)
+    return not before.startswith(f"{passages.VERSION}.")
+
+
+def _versions() -> str:
+    return f"{passages.VERSION}.{terms.VERSION}"
 
 
 def generation(tx: Transaction) -> int:

@@ -3,8 +3,15 @@
 These reply with objects, so stored text goes only in `text`, as a block. The title is the gateway's own.
 """
 
+from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
+from gateway.accounts import policy
+from gateway.conversations.reader import ConversationReader
+from gateway.conversations.records import Message
+from gateway.conversations.search import ConversationSearch
+from gateway.conversations.sql.rows import Selection
 from gateway.domain import limits
 from gateway.domain.errors import NotFound
 from gateway.domain.principal import Principal, ToolSet
@@ -13,6 +20,7 @@ from gateway.domain.text import as_json
 from gateway.domain.zones import local
 from gateway.mcp.arguments import Arguments
 from gateway.mcp.tool import Effect, tool
+from gateway.mcp.tools.history import GetConversationArguments, hit_block, read
 from gateway.memories.queries import Query
 from gateway.memories.reader import Reader
 from gateway.runtime.address import Address
@@ -34,14 +42,23 @@ class SearchArguments(Arguments):
     Effect.READ,
     SearchArguments,
     output_schema=_RESULTS,
-    uses=lambda s: (s.reader, s.core.address),
+    uses=lambda s: (s.reader, s.conversation_search, s.core.address),
 )
-def search(reader: Reader, address: Address, principal: Principal, args: SearchArguments) -> dict[str, Any]:
+def search(
+    reader: Reader, history: ConversationSearch, address: Address, principal: Principal, args: SearchArguments
+) -> dict[str, Any]:
     """Find memories to cite in research. Otherwise prefer recall."""
     results = [
         _document(address, one.memory, blocks.reply(blocks.preview(one.memory, one.offset)))
         for one in reader.recall(principal, Query(text=args.query)).found
     ]
+    if policy.has_tool_set(principal, ToolSet.HISTORY) and args.query.strip():
+        messages = [
+            _message_document(address, hit.message.id, hit.message, blocks.reply(hit_block(hit)))
+            for hit in history.find(principal, args.query, Selection()).hits
+        ]
+        # The two kinds of score do not compare, so they take turns.
+        results = [one for pair in zip_longest(results, messages) for one in pair if one]
     while len(as_json(results)) > blocks.ROOM:
         results.pop()
     return {"results": results}
@@ -56,10 +73,15 @@ class FetchArguments(Arguments):
     Effect.READ,
     FetchArguments,
     output_schema=_DOCUMENT,
-    uses=lambda s: (s.reader, s.core.address),
+    uses=lambda s: (s.reader, s.conversations, s.core.address),
 )
-def fetch(reader: Reader, address: Address, principal: Principal, args: FetchArguments) -> dict[str, Any]:
+def fetch(
+    reader: Reader, history: ConversationReader, address: Address, principal: Principal, args: FetchArguments
+) -> dict[str, Any]:
     """Read a memory that search found."""
+    if policy.has_tool_set(principal, ToolSet.HISTORY):
+        with suppress(NotFound):
+            return _fetch_message(history, address, principal, args.id)
     [memory] = reader.get(principal, args.id)
     if memory.status is Status.TRASHED:
         raise NotFound("That memory was forgotten. Search again.")
@@ -72,6 +94,23 @@ def fetch(reader: Reader, address: Address, principal: Principal, args: FetchArg
         if len(as_json(document)) < limits.REPLY_CHARACTERS or room < blocks.PREVIEW_CHARACTERS:
             return document
         room //= 2
+
+
+def _fetch_message(
+    history: ConversationReader, address: Address, principal: Principal, id: str
+) -> dict[str, Any]:
+    conversation, position = history.find(principal, id)
+    [cited] = history.messages(principal, conversation, position or 1, 1)
+    # So small that no amount of JSON's escapes takes it past the limit of a reply.
+    text = read(
+        history, principal, GetConversationArguments(id=id, around=position, offset=0), room=blocks.ROOM // 3
+    )
+    return _message_document(address, cited.id if position else conversation.id, cited, text)
+
+
+def _message_document(address: Address, id: str, message: Message, text: str) -> dict[str, Any]:
+    url = address.message_url(message.conversation.id, message.position)
+    return {"id": id, "title": f"Conversation of {local(message.at).date()}", "text": text, "url": url}
 
 
 def _document(address: Address, memory: Memory, text: str) -> dict[str, Any]:

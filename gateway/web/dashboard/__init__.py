@@ -6,6 +6,7 @@ from gateway.app import Services
 from gateway.web.dashboard.account import AccountPages
 from gateway.web.dashboard.activity import ActivityPages
 from gateway.web.dashboard.clients import ClientLookup, ClientPages
+from gateway.web.dashboard.conversations import ConversationPages
 from gateway.web.dashboard.editing import EditingPages
 from gateway.web.dashboard.graph import GraphPages
 from gateway.web.dashboard.inbox import InboxPages
@@ -28,10 +29,11 @@ def routes(s: Services) -> list[BaseRoute]:
         # Editing comes before memories, or /memories/new would be read as an id.
         *EditingPages(s.memories, s.reader, s.curation, s.links).routes(),
         *MemoryPages(s.reader, s.browsing, s.links, s.activity, s.clients).routes(),
+        *ConversationPages(s.conversations, s.conversation_reads).routes(),
         *GraphPages(s.graph, s.reader, s.links).routes(),
         *InboxPages(s.curation, s.browsing, s.conflicts, s.suggestions).routes(),
         *ClientPages(s.clients, lookup, s.activity, core.settings, core.address).routes(),
-        *ActivityPages(s.activity, s.undo, s.clients, lookup, core.settings).routes(),
+        *ActivityPages(s.activity, s.conversation_reads, s.undo, s.clients, lookup, core.settings).routes(),
         *AccountPages(gate, s.methods, s.passkeys, s.openid, s.timezones).routes(),
         *UserPages(s.users).routes(),
     ]

@@ -7,6 +7,7 @@ from datetime import datetime
 from starlette.responses import Response
 
 from gateway.accounts.clients import Clients
+from gateway.conversations.read_log import ReadLog
 from gateway.domain.errors import Invalid
 from gateway.domain.times import format_time, parse_duration, parse_time
 from gateway.domain.zones import current_zone
@@ -20,6 +21,7 @@ from gateway.web.dashboard.view import Routes, View
 @dataclass(frozen=True)
 class ActivityPages:
     activity: Activity
+    conversation_reads: ReadLog
     undo: Undo
     clients: Clients
     lookup: ClientLookup
@@ -36,10 +38,14 @@ class ActivityPages:
         cursor = view.asked("cursor")
         if not re.fullmatch(r"[0-9]{0,15}", cursor):
             raise Invalid("That page of activity does not exist. Start again from the newest.")
-        fetch = self.activity.reads if view.asked("log") == "reads" else self.activity.changes
+        reads, client = view.asked("log") == "reads", view.asked("client") or None
+        fetch = self.activity.reads if reads else self.activity.changes
         return view.show(
             "activity",
-            log=fetch(view.person, view.asked("client") or None, int(cursor) if cursor else None),
+            log=fetch(view.person, client, int(cursor) if cursor else None),
+            conversations=self.conversation_reads.latest(view.person, client_id=client)
+            if reads and not cursor
+            else [],
             clients=self.clients.every(view.person),
             retention=self.settings.read_log_retention,
         )
@@ -55,6 +61,7 @@ class ActivityPages:
             exact=format_time(since),
             groups=_grouped(effects),
             sessions=sessions,
+            messages=self.undo.added_messages(view.person, client.id, since),
             finished=False,
         )
 

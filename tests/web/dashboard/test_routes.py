@@ -6,6 +6,7 @@ import pytest
 from starlette.routing import Route
 from starlette.testclient import TestClient
 
+from gateway.conversations.sql.rows import Selection
 from gateway.domain.principal import Grant
 from gateway.domain.records import Draft
 from gateway.memories.editing import Edit
@@ -13,6 +14,7 @@ from gateway.memories.queries import Query
 from gateway.replication.health import Health
 from gateway.web import dashboard
 from gateway.web.site import site
+from tests.support.chats import HISTORY, chat
 from tests.support.oauth import field
 from tests.support.secrets import github_token
 
@@ -41,14 +43,22 @@ def credential(services, owner):
 
 
 @pytest.fixture
-def paths(services, memory, credential):
+def conversation(services, owner):
+    services.recorder.add(
+        owner, [chat("a", *(f"<b>Said {n}.</b>" for n in range(1, 61)), title="<i>Chat</i>")]
+    )
+    return services.conversations.newest(owner, Selection(), 1)[0]
+
+
+@pytest.fixture
+def paths(services, memory, credential, conversation):
+    ids = {"clients": credential.client.id, "conversations": conversation.id}
+
     def of(method):
         routes = [
             one for one in dashboard.routes(services) if isinstance(one, Route) and method in one.methods
         ]
-        return [
-            one.path.format(id=credential.client.id if "clients" in one.path else memory.id) for one in routes
-        ]
+        return [one.path.format(id=ids.get(one.path.split("/")[1], memory.id)) for one in routes]
 
     return of
 
@@ -64,6 +74,16 @@ def test_an_mcp_token_opens_nothing(http, paths, credential):
 
 def test_no_change_is_made_without_the_csrf_token(post, paths):
     assert {post(path, csrf="").status_code for path in paths("POST")} == {403}
+
+
+def test_a_citation_opens_at_its_message_as_text(services, http, post, conversation, call, principal):
+    call(principal("Reader", **HISTORY), "get_conversation", id=conversation.id)
+    page = http.get(services.core.address.message_url(conversation.id, 55)).text
+    assert re.findall(r'id="m(\d+)"', page) == [str(position) for position in range(51, 61)]
+    assert "&lt;b&gt;Said 55." in page
+    assert "<i>" not in page
+    assert "Reader" in page
+    assert conversation.id in http.get("/activity?log=reads").text
 
 
 def test_every_page_is_private_and_loads_only_from_here(http, post, paths):
