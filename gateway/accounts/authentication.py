@@ -47,7 +47,7 @@ class Authenticator:
         self._known: set[str] = set()
 
     def is_known(self, token: str) -> bool:
-        """Asks no store, and grants nothing: it only lets a client go ahead of strangers."""
+        """Whether this process has accepted the token before. It only picks a queue, and grants nothing."""
         return digest(token) in self._known
 
     def authenticate(self, token: str, peer: str, use: TokenUse = TokenUse.OTHER) -> Principal | None:

@@ -16,7 +16,7 @@ _NONCE_BYTES = 12
 
 
 class Key:
-    """A missing file is made on first use."""
+    """Encrypts and decrypts tokens. A missing key file is made on first use."""
 
     def __init__(self, path: Path) -> None:
         try:
@@ -47,7 +47,7 @@ class Key:
 
 
 def _create(path: Path) -> None:
-    """A link cannot replace a file, so of two processes that race, both end up with the winner's key."""
+    """Write a new key. A hard link never replaces a file, so two processes that race end up with one key."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".key-")
     try:
         with os.fdopen(descriptor, "w") as file:

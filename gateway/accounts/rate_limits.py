@@ -8,7 +8,7 @@ _MOST_KEYS = 10_000
 
 
 class RateLimiter:
-    """Each key may spend `limit` at once, and earns that back over `seconds`."""
+    """A token bucket for each key: it holds `limit`, and refills over `seconds`."""
 
     def __init__(self, limit: int, seconds: float = 60) -> None:
         self._limit = limit
@@ -17,7 +17,7 @@ class RateLimiter:
         self._lock = threading.Lock()
 
     def spend(self, key: str, now: datetime) -> int:
-        """Return 0 if the key could pay, and otherwise the seconds until it can."""
+        """Take one from the key's bucket. Return 0, or if it is empty the seconds to wait."""
         with self._lock:
             level, then = self._levels.pop(key, (self._limit, now))
             level = min(level + max((now - then).total_seconds(), 0) * self._rate, self._limit)

@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from gateway.accounts.oauth.grants import Choice
+from gateway.accounts.oauth.grants import Consent
 from gateway.accounts.oauth.redirects import is_loopback
-from gateway.accounts.oauth.server import Faulty, OAuth, Question
+from gateway.accounts.oauth.server import AuthorizationError, ConsentRequest, OAuth
 from gateway.domain.errors import GatewayError, Invalid
 from gateway.domain.principal import Brief, Grant
 from gateway.web.gate import status_of
@@ -42,9 +42,9 @@ class _ConsentForm:
             review="review" in form,
         )
 
-    def choice(self, brief: Brief) -> Choice:
+    def choice(self, brief: Brief) -> Consent:
         grant = Grant(read_only=self.read_only, scopes=self.scopes, review=self.review, brief=brief)
-        return Choice(self.name, grant)
+        return Consent(self.name, grant)
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,12 @@ class ConsentPage:
             if visit.request.method == "POST":
                 return self._decide(visit, question)
             return _page(visit, question, _ConsentForm(question.name))
-        except Faulty as error:
+        except AuthorizationError as error:
             return redirect(error.location) if error.trusted else _fault_page(error)
         except GatewayError as error:
             return notice(_REFUSED, error)
 
-    def _decide(self, visit: Visit, question: Question) -> Response:
+    def _decide(self, visit: Visit, question: ConsentRequest) -> Response:
         entries = _ConsentForm.read(visit.form)
         choice = entries.choice(question.brief) if visit.form.get("decision") == "allow" else None
         try:
@@ -83,14 +83,16 @@ class ConsentPage:
             return _page(visit, question, entries, error)
 
 
-def _fault_page(error: Faulty) -> Response:
+def _fault_page(error: AuthorizationError) -> Response:
     target = urlsplit(error.location)
     onward = (target.netloc if target.scheme == "https" else "the app", error.location)
     context = {"title": _REFUSED, "message": str(error), "link": None, "onward": onward}
     return page("notice.html", context, status=400)
 
 
-def _page(visit: Visit, question: Question, entries: _ConsentForm, error: Invalid | None = None) -> Response:
+def _page(
+    visit: Visit, question: ConsentRequest, entries: _ConsentForm, error: Invalid | None = None
+) -> Response:
     target = urlsplit(question.redirect_uri)
     context = {
         "question": question,

@@ -14,7 +14,7 @@ from starlette.types import Scope
 
 from gateway.accounts.authentication import TokenUse
 from gateway.accounts.oauth.grants import token_in
-from gateway.accounts.oauth.protocol import Answer
+from gateway.accounts.oauth.protocol import OAuthResponse
 from gateway.accounts.oauth.registration import BadRedirect
 from gateway.accounts.oauth.server import OAuth
 from gateway.domain.errors import GatewayError, Invalid, Throttled
@@ -36,17 +36,17 @@ def routes(oauth: OAuth, gate: TokenGate) -> list[BaseRoute]:
         "oauth-authorization-server": _document(oauth.server_metadata),
     }
 
-    def register(request: Request, body: str) -> Answer:
+    def register(request: Request, body: str) -> OAuthResponse:
         try:
-            return Answer(201, oauth.applications.register(_json(body), peer(request)))
+            return OAuthResponse(201, oauth.applications.register(_json(body), peer(request)))
         except Invalid as error:
             code = "invalid_redirect_uri" if isinstance(error, BadRedirect) else "invalid_client_metadata"
-            return Answer(400, {"error": code, "error_description": str(error)})
+            return OAuthResponse(400, {"error": code, "error_description": str(error)})
 
-    def token(request: Request, body: str) -> Answer:
+    def token(request: Request, body: str) -> OAuthResponse:
         return oauth.token(body, request.headers.get("authorization"))
 
-    def revoke(request: Request, body: str) -> Answer:
+    def revoke(request: Request, body: str) -> OAuthResponse:
         return oauth.revoke(body, request.headers.get("authorization"))
 
     return [
@@ -112,7 +112,7 @@ def _document(metadata: Callable[[], dict[str, Any]]) -> Endpoint:
     return endpoint
 
 
-def _post_endpoint(handler: Callable[[Request, str], Answer], threads: ThreadLimit) -> Endpoint:
+def _post_endpoint(handler: Callable[[Request, str], OAuthResponse], threads: ThreadLimit) -> Endpoint:
     async def endpoint(request: Request) -> Response:
         body = (await request.body()).decode("utf-8-sig", errors="replace")
         try:
@@ -120,7 +120,9 @@ def _post_endpoint(handler: Callable[[Request, str], Answer], threads: ThreadLim
         except GatewayError as error:
             code = "invalid_request" if isinstance(error, Invalid) else "temporarily_unavailable"
             headers = {"Retry-After": str(error.retry_after)} if isinstance(error, Throttled) else {}
-            answer = Answer(status_of(error), {"error": code, "error_description": str(error)}, headers)
+            answer = OAuthResponse(
+                status_of(error), {"error": code, "error_description": str(error)}, headers
+            )
         return JSONResponse(answer.body or {}, answer.status, {**answer.headers, **_NO_STORE})
 
     return endpoint

@@ -33,7 +33,7 @@ def token_in(resource: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Consent:
     """What a person chose on the consent page."""
 
     name: str
@@ -53,13 +53,13 @@ class Grants:
     def approve(
         self,
         person: Principal,
-        choice: Choice,
+        choice: Consent,
         application: Application,
         scope: str,
         redirect_uri: str,
         challenge: str,
     ) -> str:
-        """Make the client, and give the code that earns its first tokens."""
+        """Make the client, and return the authorization code for its first tokens."""
         policy.require_person(person)
         with self._core.db.write() as tx:
             client = self._clients.enrol(tx, person, choice.name, ClientKind.OAUTH, choice.grant)
@@ -79,17 +79,17 @@ class Grants:
 
     def ticket(self, application: Application, kind: TicketKind, token: str) -> Ticket | None:
         with self._core.db.read() as tx:
-            found = self._standing(tx, digest(token), kind)
+            found = self._live_ticket(tx, digest(token), kind)
             return found[0] if found and sql.granted_to(tx, found[1].id, application.id) else None
 
     def redeem(self, presented: Ticket) -> dict[str, Any] | None:
         now = self._core.clock()
         with self._core.db.write() as tx:
-            if not (found := self._standing(tx, presented.hash, presented.kind)):
+            if not (found := self._live_ticket(tx, presented.hash, presented.kind)):
                 return None
             ticket, client = found
             if ticket.spent is None:
-                # Its siblings from a grace period are spent with it, or a thief could keep one for ever.
+                # Others issued in a grace period are spent with it, or a thief could keep one for ever.
                 sql.spend_tickets(tx, client.id, now)
             elif ticket.kind is TicketKind.CODE or now - ticket.spent > GRACE:
                 log.warning(
@@ -136,7 +136,9 @@ class Grants:
         sql.add_ticket(tx, replace(ticket, redirect_uri=uri, challenge=challenge))
         return code
 
-    def _standing(self, tx: Transaction, token_hash: str, kind: TicketKind) -> tuple[Ticket, Client] | None:
+    def _live_ticket(
+        self, tx: Transaction, token_hash: str, kind: TicketKind
+    ) -> tuple[Ticket, Client] | None:
         now = self._core.clock()
         ticket = sql.ticket(tx, token_hash, kind, now)
         client = ticket and clients.get(tx, ticket.client_id)

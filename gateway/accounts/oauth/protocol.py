@@ -1,4 +1,4 @@
-"""OAuth 2.1 on Authlib's core. Authlib reads and answers each request; a `Ledger` keeps the state.
+"""OAuth 2.1 on Authlib's core. Authlib reads and answers each request; a `GrantStore` keeps the state.
 
 Authlib's defaults are those of OAuth 2.0, so each class here tightens one of them or adds what MCP needs.
 """
@@ -24,7 +24,7 @@ logging.getLogger("authlib").setLevel(logging.WARNING)
 _PARAMETERS = 50
 
 
-class Ledger(Protocol):
+class GrantStore(Protocol):
     def is_resource(self, uri: str) -> bool: ...
 
     def ticket(self, application: Application, kind: TicketKind, token: str) -> Ticket | None:
@@ -38,7 +38,7 @@ class Ledger(Protocol):
 
 
 @dataclass(frozen=True)
-class Answer:
+class OAuthResponse:
     status: int
     body: Mapping[str, Any] | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -63,16 +63,16 @@ class Request(rfc6749.OAuth2Request["_App", Approval]):
         return self.payload.data
 
 
-class Server(rfc6749.AuthorizationServer["_App", Approval, Answer]):
+class Server(rfc6749.AuthorizationServer["_App", Approval, OAuthResponse]):
     defer_anonymous_errors = False
 
-    def __init__(self, issuer: str, find: Callable[[str], Application | None], ledger: Ledger) -> None:
+    def __init__(self, issuer: str, find: Callable[[str], Application | None], grants: GrantStore) -> None:
         super().__init__()
         self._find = find
-        self.ledger = ledger
-        self.register_grant(_CodeGrant, [_ProofKey()])
+        self.grants = grants
+        self.register_grant(_CodeGrant, [_Pkce()])
         self.register_grant(_RefreshGrant)
-        self.register_endpoint(_Revocation(ledger))
+        self.register_endpoint(_Revocation(grants))
         self.register_extension(_Issuer(issuer))
 
     def query_client(self, client_id: str) -> "_App | None":
@@ -96,14 +96,14 @@ class Server(rfc6749.AuthorizationServer["_App", Approval, Answer]):
 
     def check_resources(self, request: Any) -> None:
         """RFC 8707. There is one resource, so every token is for it whether or not it was named."""
-        if not all(map(self.ledger.is_resource, request.payload.datalist.get("resource", []))):
+        if not all(map(self.grants.is_resource, request.payload.datalist.get("resource", []))):
             raise OAuth2Error("The resource is not this gateway's /mcp URL.", error="invalid_target")
 
     def create_oauth2_request(self, request: Request) -> Request:
         return request
 
-    def handle_response(self, status: int | None, body: Any, headers: list[tuple[str, str]]) -> Answer:
-        return Answer(status or 200, body or None, dict(headers))
+    def handle_response(self, status: int | None, body: Any, headers: list[tuple[str, str]]) -> OAuthResponse:
+        return OAuthResponse(status or 200, body or None, dict(headers))
 
     def send_signal(self, name: str, *args: Any, **kwargs: Any) -> None:
         pass
@@ -157,10 +157,10 @@ class _Presented(rfc6749.AuthorizationCodeMixin, rfc6749.TokenMixin):
         return self.ticket.scope
 
     def check_client(self, client: _App) -> bool:
-        return True  # The ledger finds only the application's own tickets.
+        return True  # The store finds only the application's own tickets.
 
 
-class _ProofKey(rfc7636.CodeChallenge):
+class _Pkce(rfc7636.CodeChallenge):
     SUPPORTED_CODE_CHALLENGE_METHOD = ["S256"]  # noqa: RUF012
 
     def is_code_challenge_required(self, request: Any) -> bool:
@@ -203,7 +203,7 @@ class _CodeGrant(rfc6749.AuthorizationCodeGrant[_App, Approval, _Presented]):
         pass  # It was saved in one transaction with its grant.
 
     def query_authorization_code(self, code: str, client: _App) -> _Presented | None:
-        ticket = self.server.ledger.ticket(client.application, TicketKind.CODE, code)
+        ticket = self.server.grants.ticket(client.application, TicketKind.CODE, code)
         if ticket and not self.request.payload.redirect_uri:
             ticket = replace(ticket, redirect_uri=None)  # OAuth 2.1 leaves it out, as PKCE does its job.
         return _Presented(ticket) if ticket else None
@@ -216,7 +216,7 @@ class _RefreshGrant(rfc6749.RefreshTokenGrant[_App, Approval, _Presented]):
     server: Server
 
     def authenticate_refresh_token(self, refresh_token: str) -> _Presented | None:
-        ticket = self.server.ledger.ticket(self.client.application, TicketKind.REFRESH, refresh_token)
+        ticket = self.server.grants.ticket(self.client.application, TicketKind.REFRESH, refresh_token)
         return _Presented(ticket) if ticket else None
 
     def _validate_token_scope(self, token: _Presented) -> None:
@@ -227,14 +227,14 @@ class _RefreshGrant(rfc6749.RefreshTokenGrant[_App, Approval, _Presented]):
 
 
 class _Revocation(rfc7009.RevocationEndpoint[_App, Approval, _Presented]):
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, grants: GrantStore) -> None:
         super().__init__()
-        self._ledger = ledger
+        self._grants = grants
 
     def create_endpoint_response(self, request: Any) -> rfc6749.JsonResponse:
         client = self.authenticate_endpoint_client(request)
         self.check_params(request, client)
-        if not self._ledger.revoke(client.application, request.form["token"]):
+        if not self._grants.revoke(client.application, request.form["token"]):
             raise rfc6749.InvalidGrantError("That token was not issued to this client.")
         return rfc6749.JsonResponse({})
 
@@ -242,7 +242,7 @@ class _Revocation(rfc7009.RevocationEndpoint[_App, Approval, _Presented]):
 def _redeem(server: Server, request: Any, presented: _Presented) -> rfc6749.JsonResponse:
     """Authlib would issue, save and spend in three steps, which two nodes could interleave."""
     server.check_resources(request)
-    tokens = server.ledger.redeem(presented.ticket)
+    tokens = server.grants.redeem(presented.ticket)
     if tokens is None:
         raise rfc6749.InvalidGrantError("It was already used. Sign in again.")
     return rfc6749.JsonResponse(tokens)

@@ -30,7 +30,7 @@ def check_redirect(uri: str) -> None:
 
 
 def matches(uri: str, registered: str) -> bool:
-    """Exactly, but for the port on loopback, which a native application picks at each run (RFC 8252)."""
+    """Compare exactly, but for the port on loopback, which a native application picks anew (RFC 8252)."""
     return uri == registered or (is_loopback(uri) and _without_port(uri) == _without_port(registered))
 
 
@@ -40,7 +40,7 @@ def is_loopback(uri: str) -> bool:
 
 
 def split_uri(uri: str) -> SplitResult | None:
-    """None unless every reader would find the same host in it."""
+    """Split a URI. None if different URL parsers could disagree about its host."""
     if len(uri) > LONGEST or not _URI.fullmatch(uri):
         return None
     try:

@@ -13,8 +13,8 @@ from gateway.accounts import policy
 from gateway.accounts.clients import Clients
 from gateway.accounts.oauth.applications import Applications
 from gateway.accounts.oauth.documents import is_document_url
-from gateway.accounts.oauth.grants import Choice, Grants
-from gateway.accounts.oauth.protocol import Answer, Approval, Request, Server
+from gateway.accounts.oauth.grants import Consent, Grants
+from gateway.accounts.oauth.protocol import Approval, OAuthResponse, Request, Server
 from gateway.accounts.oauth.redirects import is_loopback
 from gateway.accounts.oauth.registration import AUTH_METHODS, GRANT_TYPES, SCOPES
 from gateway.accounts.records import ScopeSizes
@@ -28,18 +28,18 @@ _SUGGESTED_NAME = 40
 _SUGGESTED_SCOPES = 12
 
 
-class Faulty(Invalid):
-    """A bad authorization request from a known application, which `location` would tell of its fault."""
+class AuthorizationError(Invalid):
+    """A bad authorization request from a known application. `location` is the redirect that reports it."""
 
     def __init__(self, message: str, location: str, trusted: bool) -> None:
         super().__init__(message)
         self.location = location
         self.trusted = trusted
-        """Whether to go there unasked. Anyone can register a site, and so have a link to us lead to it."""
+        """Whether to redirect with no click. Anyone can register a site, which would make us an open redirect."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question:
+class ConsentRequest:
     """What the consent page asks a person."""
 
     application: str
@@ -49,7 +49,7 @@ class Question:
     redirect_uri: str
     name: str
     scopes: list[str]
-    """The person's largest, to choose from."""
+    """The person's largest scopes, to choose from."""
 
     @property
     def brief(self) -> Brief:
@@ -98,7 +98,7 @@ class OAuth:
     def check(self, query: str) -> None:
         """Refuse a bad authorization request before anybody signs in for it.
 
-        The fault is not sent to the application: anyone can register one, and bounce strangers off us.
+        The error is not sent to the application: anyone can register one, and use us as an open redirect.
         """
         try:
             request = Request(query)
@@ -107,11 +107,11 @@ class OAuth:
         except OAuth2Error as error:
             raise Invalid(_explained(error)) from None
 
-    def ask(self, person: Principal, query: str) -> Question:
+    def ask(self, person: Principal, query: str) -> ConsentRequest:
         policy.require_person(person)
-        return self._question(person, self._asked(person, query))
+        return self._question(person, self._validated(person, query))
 
-    def answer(self, person: Principal, query: str, choice: Choice | None) -> str:
+    def answer(self, person: Principal, query: str, choice: Consent | None) -> str:
         """Where to send the browser: with the code or, if there is no choice, with the person's refusal."""
         policy.require_person(person)
         return self._location(person, query, partial(self.grants.approve, person, choice) if choice else None)
@@ -121,17 +121,17 @@ class OAuth:
         return self._location(holder, query, partial(self.grants.approve_secret_url, holder))
 
     def _location(self, caller: Principal, query: str, approval: Approval | None) -> str:
-        grant = self._asked(caller, query)
+        grant = self._validated(caller, query)
         server: Server = grant.server
         return server.create_authorization_response(grant.request, approval, grant).headers["Location"]
 
-    def token(self, form: str, authorization: str | None) -> Answer:
+    def token(self, form: str, authorization: str | None) -> OAuthResponse:
         server = self._server()
-        return _posted(server, server.create_token_response, form, authorization)
+        return _respond(server, server.create_token_response, form, authorization)
 
-    def revoke(self, form: str, authorization: str | None) -> Answer:
+    def revoke(self, form: str, authorization: str | None) -> OAuthResponse:
         server = self._server()
-        return _posted(
+        return _respond(
             server,
             lambda request: server.create_endpoint_response("revocation", request),
             form,
@@ -142,8 +142,8 @@ class OAuth:
         """Made for each request, since a tunnel's address can change while the gateway runs."""
         return Server(self._core.address.public_url, self.applications.find, self.grants)
 
-    def _asked(self, caller: Principal, query: str) -> Any:
-        """The request, checked, as Authlib's grant."""
+    def _validated(self, caller: Principal, query: str) -> Any:
+        """Validate the request, and return Authlib's grant object for it."""
         server = self._server()
         try:
             request = Request(query)
@@ -153,9 +153,9 @@ class OAuth:
             if not error.redirect_uri:
                 raise Invalid(_explained(error)) from None
             location = server.handle_error_response(None, error).headers["Location"]
-            raise Faulty(_explained(error), location, is_loopback(error.redirect_uri)) from None
+            raise AuthorizationError(_explained(error), location, is_loopback(error.redirect_uri)) from None
 
-    def _question(self, person: Principal, grant: Any) -> Question:
+    def _question(self, person: Principal, grant: Any) -> ConsentRequest:
         application = grant.client.application
         with self._core.db.read() as tx:
             taken = {client.name for client in clients.of_user(tx, person.user_id) if not client.revoked}
@@ -163,7 +163,7 @@ class OAuth:
         largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_SUGGESTED_SCOPES]
         stem = application.name[:_SUGGESTED_NAME].strip()
         names = (stem if number == 1 else f"{stem} {number}" for number in count(1))
-        return Question(
+        return ConsentRequest(
             application=application.name,
             publisher=urlsplit(application.id).netloc or None,
             redirect_uri=grant.redirect_uri,
@@ -173,9 +173,9 @@ class OAuth:
         )
 
 
-def _posted(
-    server: Server, respond: Callable[[Request], Answer], form: str, authorization: str | None
-) -> Answer:
+def _respond(
+    server: Server, respond: Callable[[Request], OAuthResponse], form: str, authorization: str | None
+) -> OAuthResponse:
     try:
         return respond(Request(form, authorization))
     except OAuth2Error as error:

@@ -26,7 +26,7 @@ class TicketKind(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Ticket:
-    """Something that an application trades for tokens."""
+    """An authorization code or a refresh token: what an application trades for an access token."""
 
     hash: str
     kind: TicketKind
@@ -129,7 +129,7 @@ def delete_tickets(tx: Transaction, client_id: str) -> None:
 
 
 def end_access_token(tx: Transaction, token_hash: str, now: datetime) -> None:
-    """The row stays, so that using it is not taken for a guess. Its end is past on every node's clock."""
+    """Expire it, on every node's clock. The row stays, so that using it is not counted as a guess."""
     tx.execute("UPDATE tokens SET expires = ? WHERE hash = ?", [now - timedelta(days=1), token_hash])
 
 
