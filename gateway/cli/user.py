@@ -62,9 +62,18 @@ def list_(as_json: JsonOption = False) -> None:
     """List the users."""
     with as_person(None) as (services, _):
         accounts = services.users.every()
-    header = ("name", "password", "clients", "memories", "created")
+    header = ("name", "password", "clients", "memories", "created", "passkeys", "linked", "invited_until")
     rows = [
-        (one.user.name, bool(one.user.password_hash), one.clients, one.memories, one.user.created)
+        (
+            one.user.name,
+            one.methods.password,
+            one.clients,
+            one.memories,
+            one.user.created,
+            len(one.methods.passkeys),
+            len(one.methods.identities),
+            one.invited_until,
+        )
         for one in accounts
     ]
     if as_json:

@@ -13,6 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Match
 
 from gateway.accounts.records import User
 from gateway.accounts.signin.browsers import Browser
@@ -141,10 +142,12 @@ class SessionGate:
     def leave(self, request: Request, onward: str) -> Response:
         return self._cookies(request).set(redirect(onward), _SESSION, "", timedelta())
 
-    def leave_for_provider(self, request: Request, browser: Browser, url: str, *, onward: str) -> Response:
+    def leave_for_provider(
+        self, request: Request, browser: Browser, url: str, *, onward: str, back: str
+    ) -> Response:
         """`onward` waits in a cookie and not in the store, since it can hold an app's own `state`."""
         cookies, response = self._cookies(request), self.keep_visitor(request, browser, redirect(url))
-        for name, path in ((_ONWARD, onward), (_BACK, _form_page(request))):
+        for name, path in ((_ONWARD, onward), (_BACK, back)):
             cookies.set(response, name, quote(path, safe=""), CHALLENGE_LIFETIME)
         return response
 
@@ -208,9 +211,12 @@ def _own_path(wanted: str, otherwise: str = "/") -> str:
 
 
 def _form_page(request: Request) -> str:
-    """The page of ours from which a form was sent."""
+    """The page of ours from which a form was sent, or its section if that page was the answer to a form."""
     with suppress(ValueError):
         referer = urlsplit(request.headers.get("referer", ""))
         if referer.netloc == request.headers.get("host"):
-            return _own_path(f"{referer.path}?{referer.query}".rstrip("?"))
+            as_get = {"type": "http", "method": "GET", "path": unquote(referer.path)}
+            if any(route.matches(as_get)[0] is Match.FULL for route in request.app.routes):
+                return _own_path(f"{referer.path}?{referer.query}".rstrip("?"))
+            return _own_path("/".join(referer.path.split("/")[:2]))
     return "/"

@@ -10,10 +10,13 @@ import httpx2
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAuth2Mixin, OpenIDMixin
 from authlib.integrations.httpx_client import OAuth2Client
+from joserfc.errors import JoseError
 
 from gateway.domain.errors import Denied, Unavailable
 
 _TIMEOUT_SECONDS = 10
+# Authlib lets these through when a provider's JSON is not what the standard says.
+_MALFORMED = (JoseError, ValueError, TypeError, AttributeError, KeyError, RuntimeError)
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +106,7 @@ def _translated_errors() -> Iterator[None]:
         raise Denied(
             "The sign-in provider's answer was not accepted. Try again; if it lasts, the gateway's log says why."
         ) from None
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, RuntimeError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, *_MALFORMED) as error:
         log.warning(
             "The OpenID provider gave no usable answer (%s). Check OIDC_ISSUER.", type(error).__name__
         )

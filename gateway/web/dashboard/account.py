@@ -102,7 +102,8 @@ class AccountPages:
         request = view.visit.request
         browser = self.gate.browser(request)
         url = self.openid.begin_link(browser, view.visit.session)
-        return self.gate.leave_for_provider(request, browser, url, onward=address(_PATH, done="identity"))
+        onward = address(_PATH, done="identity")
+        return self.gate.leave_for_provider(request, browser, url, onward=onward, back=_PATH)
 
     def remove_method(self, view: View) -> Response:
         self.methods.remove(view.visit.session, view.id)

@@ -93,7 +93,10 @@ class InvitationPages:
 
     def _with_provider(self, submitted: _Submission) -> Response:
         url = self.openid.begin_link(submitted.browser, submitted.invitation)
-        return self.gate.leave_for_provider(submitted.request, submitted.browser, url, onward=_WELCOME)
+        back = f"{INVITATION_PATH}?{urlencode({'token': _token(submitted.request)})}"
+        return self.gate.leave_for_provider(
+            submitted.request, submitted.browser, url, onward=_WELCOME, back=back
+        )
 
     async def _submit(
         self, threads: ThreadLimit, work: Callable[[_Submission], Response], request: Request

@@ -90,8 +90,9 @@ class SignInPages:
 
     async def to_provider(self, request: Request) -> Response:
         def begin(browser: Browser, form: FormData) -> Response:
-            url = self.openid.begin(browser, again=_is_again(request))
-            return self.gate.leave_for_provider(request, browser, url, onward=destination(request))
+            onward, again = destination(request), _is_again(request)
+            url, back = self.openid.begin(browser, again=again), signin_url(onward, again=again)
+            return self.gate.leave_for_provider(request, browser, url, onward=onward, back=back)
 
         return await self._submit(request, PROVIDER, begin)
 

@@ -122,7 +122,7 @@ def test_only_the_owner_manages_users_and_only_when_freshly_signed_in(
 @pytest.mark.slow
 def test_the_command_adds_a_new_name_and_warns_of_an_existing_one(gateway):
     invited = gateway.json("user", "invite", "Sam")
-    assert invited["user"] == "sam"
+    assert (invited["user"], invited["expires"]) == ("sam", gateway.json("user", "list")[1]["invited_until"])
     accept_with_password(gateway.http, invited["url"])
     assert whoami(gateway.http) == "sam"
     again = gateway.run("user", "invite", "sam")

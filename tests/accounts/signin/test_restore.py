@@ -16,7 +16,7 @@ from gateway.replication.restore import Restorer
 from gateway.settings import Settings
 from gateway.web.site import site
 from tests.support.accounts import accept_with_password, submit
-from tests.support.oauth import Person
+from tests.support.oauth import PASSWORD, Person
 from tests.support.passkeys import Device
 from tests.support.site import PUBLIC_URL
 
@@ -132,3 +132,20 @@ def test_a_cancelled_invitation_is_carried_over_even_where_sessions_are_kept(ins
         with services.core.db.read() as reference, restored.write() as target:
             credentials.carry_over(reference, target, system_clock())
             assert target.rows("SELECT * FROM signins") == []
+
+
+def test_a_store_from_before_passkeys_still_serves_as_the_reference(install):
+    device = Device()
+    with install.open("sam") as (_, http):
+        device.add(http)
+    backup = install.back_up("backup.db")
+    with install.open() as (services, _):
+        services.users.set_password("owner", PASSWORD)
+        with services.core.db.write() as tx:
+            tx.script(
+                "DROP TABLE passkeys; DROP TABLE identities; DELETE FROM changes WHERE action LIKE 'passkey%'"
+            )
+    install.restore(backup)
+    with install.open() as (_, http):
+        assert Person(http).sign_in().status_code == 303
+    assert install.accepts(device) == [True]

@@ -185,6 +185,7 @@ def test_a_form_from_an_ended_or_replaced_session_links_back_to_its_page(person,
     assert link(f"{public_url}/memories/new?scope=work") == "/signin?next=%2Fmemories%2Fnew%3Fscope%3Dwork"
     person.sign_in()
     assert link(f"{public_url}/memories/new") == "/memories/new"
+    assert link(f"{public_url}/account/password") == "/account"
     assert {
         link(referer) for referer in ("https://other.test/a", f"{public_url}//other.test", "http://[")
     } == {"/"}
