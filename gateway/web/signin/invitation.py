@@ -125,6 +125,9 @@ class InvitationPages:
             "replaces": len(self.methods.of(user)) > 0,
             "query": urlencode({"token": _token(request)}),
             "offers_passkey": self.passkeys.party(browser) is not None,
+            "passkey_origin": self.passkeys.parties()[0].origin
+            if browser.host.startswith("127.0.0.1")
+            else None,
             "provider": provider,
             "shortest": SHORTEST,
             "csrf": csrf_token(browser.visitor),

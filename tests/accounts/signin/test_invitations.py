@@ -126,5 +126,6 @@ def test_the_command_adds_a_new_name_and_warns_of_an_existing_one(gateway):
     accept_with_password(gateway.http, invited["url"])
     assert whoami(gateway.http) == "sam"
     again = gateway.run("user", "invite", "sam")
-    assert "/signin/invitation?token=" in again.stdout
+    invitation = re.search(r"http\S+", again.stdout)[0]
+    assert invitation.replace("127.0.0.1", "localhost") in gateway.http.get(invitation).text
     assert "already exists" in again.stderr
