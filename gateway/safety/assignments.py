@@ -80,6 +80,7 @@ _POSTAL = re.compile(
     r"|chennai|kolkata|hyderabad|pune)\b"
 )
 _LOCKED = re.compile(r"(?i)\b(?:card|door|phone|sim|atm|bank|lock|unlock|safe|alarm|upi|voicemail)\b[^\n,]*$")
+_PROSE_GOES_ON = re.compile(r" \w+ \w")
 _CODE_GOES_ON = re.compile(r"[,)]|;(?:\s|$)| [|=] ")
 
 
@@ -137,6 +138,8 @@ def _bare_end(text: str, start: int, limit: int) -> int:
 def _end_of_secret(text: str, name: Name, form: str, link: str, value: _Value) -> int | None:
     if name.claim is Claim.PIN:
         return value.end if _is_pin(text, name, form, value) else None
+    if _FLAG.search(name.before) and _is_usage(text, link, value):
+        return None
     if name.claim is Claim.AMBIGUOUS:
         assigned = link == "=" and name.word.isupper()
         if not assigned and (name.word == "PASS" or not values.is_strong_password(value.head)):
@@ -165,6 +168,15 @@ def _end_of_secret(text: str, name: Name, form: str, link: str, value: _Value) -
     if (in_code or ")" in value.head) and form != "verb" and _is_code(name, value.head):
         return None
     return _bare_end(text, value.start, len(text)) if len(value.head) == HEAD else value.end
+
+
+def _is_usage(text: str, link: str, value: _Value) -> bool:
+    """A program's help follows a flag with a word in capitals, or with a description."""
+    if value.quoted or not value.head.replace("_", "").isalpha() or values.looks_chosen(value.head):
+        return False
+    return (
+        value.head.isupper() or "  " in link or (link == " " and bool(_PROSE_GOES_ON.match(text, value.end)))
+    )
 
 
 def _is_code(name: Name, word: str) -> bool:
@@ -197,8 +209,11 @@ def _passphrase(text: str, name: Name, form: str, value: _Value) -> str | None:
         return None
     # "Correct" starts the best-known passphrase, and its imitations.
     words = phrase[0].removeprefix("correct ").split()
-    unrelated = len(words) <= 6 and all(
-        word.islower() and len(word) > 2 and not describes(word) for word in words
+    # `passwd:` starts that program's messages.
+    unrelated = (
+        name.word != "passwd"
+        and len(words) <= 6
+        and all(word.islower() and len(word) > 2 and not describes(word) for word in words)
     )
     return phrase[0].rstrip() if unrelated or "phrase" in name.word.lower() else None
 

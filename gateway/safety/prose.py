@@ -50,6 +50,8 @@ _SAYS_OTHER = re.compile(
     |video|file|folder|salt|nonce|example|e\.g\.|like|as[ ]in|such[ ]as)
     (?:[ ](?:is|was|ist|es|est|number|code)|[ ]?[:=\#])?{_QUOTE}$ | (?:用户名|账号|ユーザー名)\W?\w?$"""
 )
+_ACCENTED = re.compile("[À-ɏ]")
+"""Beside one of these, a run of ASCII is only part of a word."""
 _ASIDE = re.compile(r"\([^()]*\)")
 _HTML_TAG = re.compile(r"</?[a-z]{1,8}>")
 _WITH_SYMBOL = Pattern(r"[!#-&(-_a-~]*(?:[A-Za-z0-9][!@#$%^&*]+[A-Za-z0-9]|[0-9][!#$*])[!#-&(-_a-~]*")
@@ -114,6 +116,8 @@ def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
 def _is_secret(text: str, name: Name, start: int, end: int) -> bool:
     value, before = text[start : min(end, start + values.HEAD)], text[max(start - 32, 0) : start]
     if len(value) < 6 or values.is_something_else(value) or _SAYS_OTHER.search(before):
+        return False
+    if _ACCENTED.search(before[-1:] + text[end : end + 1]):
         return False
     ahead = start >= name.end
     between = text[name.end : start] if ahead else text[end : name.start]

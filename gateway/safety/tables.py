@@ -88,7 +88,7 @@ def _is_secret(heading: Name, cell: str, beside_login: bool) -> bool:
     if values.is_code_name(cell) and heading.kind == "secret":
         return False
     if (
-        (" " in cell and not re.search("[!@#$%^&*]", cell))
+        (" " in cell and not re.fullmatch(r"(?=.*[!@#$%^&*])\S+ \S+", cell))
         or is_remark(cell)
         or values.is_stand_in(cell)
         or values.is_constant(cell)

@@ -15,7 +15,7 @@ _STAND_IN = re.compile(
       \$\{\{?[ ]?[a-z_][\w. -]*(?:[:}].*)? | \$\{\{ | \$\([a-z][\w.-]*(?:[ )].*)? | \$env:\w+ | \$\d
     | (?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+(?:[A-Z][a-z]+)*) | %(?:[a-z_]+|(?-i:[A-Z0-9_]+))%
     | \$\{[!\#]?\w+[\[%\#/].* | \$[a-z_]+(?:->|\[["'$]).*
-    | %\(\w+\)s | %s | :[a-z_]+ | ![a-z]+
+    | %\(\w+\)s | %[\d$.]*s(?:\W.*)? | .*%0A.* | :[a-z_]+ | ![a-z]+
     | \{[{%](?:[ .].*|[\w.]+\}\})? | \#?\{[a-z_][\w.\[\]'" -]*\} | \{[a-z_]{3,}[.\[(!].*\} | __\w+__
     # Regular expressions
     | .*(?:\(\?[:=!]|\[\^|\[[^\]]{0,9}(?:0-9|a-z|\\x)).*
@@ -77,7 +77,7 @@ _SOMETHING_ELSE = re.compile(
     | [\d.:/+TZ-]+[a-z]{0,3} | [a-z./-]+[:@]v?\d\d?(?:[.-][\w.-]*)?
     # Digests, password hashes, wallets' addresses, objects' ids, tickets and sections
     | (?i:sha\d+|md5):.* | \$\d?[a-z\d]+\$.* | 0x[0-9a-fA-F]{40} | [a-z]{2,8}_[A-Za-z0-9]{14,27}
-    | [A-Z][A-Z\d]+-\d+ | \d+\#[a-z-]+\d*
+    | [A-Z][A-Z\d]+-\d+ | \d+\#[a-z-]+\d* | (?i:bug|issue|pr|ticket|case|order|room)\#\d.*
     """
 )
 
