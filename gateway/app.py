@@ -13,6 +13,7 @@ from gateway.accounts.signin.passkeys import Passkeys
 from gateway.accounts.signin.sessions import SignIn
 from gateway.accounts.timezones import TimeZones
 from gateway.accounts.users import Users
+from gateway.codeindex import sql as code_sql
 from gateway.codeindex.enrichment import Enrichment
 from gateway.codeindex.projects import Projects
 from gateway.codeindex.repositories import Repositories
@@ -25,6 +26,7 @@ from gateway.conversations.reader import ConversationReader
 from gateway.conversations.recorder import Recorder
 from gateway.conversations.saved_memories import SavedMemories
 from gateway.conversations.search import ConversationSearch
+from gateway.conversations.sql import sweeping as conversations_sql
 from gateway.domain.times import Clock, system_clock
 from gateway.learning.absorb.absorber import Absorber
 from gateway.learning.briefings.builder import Briefings
@@ -56,8 +58,8 @@ from gateway.runtime.core import Core
 from gateway.runtime.jobs import Job, running
 from gateway.settings import Settings
 from gateway.startup import Notify, open_core, to_stderr
+from gateway.style import sql as style_sql
 from gateway.style.completions import Completions
-from gateway.style.sql import outcomes
 from gateway.style.training import Training
 from gateway.transfer.exporter import Exporter
 from gateway.transfer.importer import Importer
@@ -98,7 +100,9 @@ class Services:
         self.activity = Activity(core, self.usage)
         self.browsing = Browsing(core, self.reader)
         self.graph = Graph(core, self.reader)
-        self.purger = Purger(core)
+        self.purger = Purger(
+            core, [one.redact_stored for one in (sessions_sql, conversations_sql, code_sql, style_sql)]
+        )
 
         self.recorder = Recorder(core)
         self.saved_memories = SavedMemories(core, writer)
@@ -114,7 +118,7 @@ class Services:
         self.projects = Projects(core)
         self.code_search = CodeSearch(core, search)
         self.enrichment = Enrichment(core, search)
-        self.savings = Savings(core, count_completions=outcomes)
+        self.savings = Savings(core, count_completions=style_sql.outcomes)
         self.style = Completions(core)
         self.training = Training(core)
 

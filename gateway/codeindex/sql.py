@@ -7,8 +7,10 @@ from datetime import datetime
 from gateway.accounts import policy
 from gateway.codeindex.passages import as_outline
 from gateway.codeindex.records import FileAction, FileChange, Module, Repository
-from gateway.codeindex.redaction import CleanModule
+from gateway.codeindex.redaction import CleanModule, clean_module
 from gateway.db.database import Row, Transaction, batches, marks, moment
+from gateway.db.sweep import Sweep
+from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.domain.records import new_id
 from gateway.safety.cleaning import Clean
@@ -186,3 +188,25 @@ def _touch(tx: Transaction, file: StoredFile) -> bool:
 
 def _file(row: Row) -> StoredFile:
     return StoredFile(row[0], row[1], Module.model_validate_json(row[2]), row[3])
+
+
+def redact_stored(sweep: Sweep) -> None:
+    """Drop each file whose outline holds a secret. The next indexing adds it again, from its source."""
+    owned = "repository_id IN (SELECT id FROM code_repositories WHERE user_id = ?)"
+    for id, repository, outline, summary in sweep.rows(
+        "code_files", ["repository_id", "outline", "summary"], owned
+    ):
+        found: list[str] = []
+        try:
+            module = clean_module(Module.model_validate_json(outline), sweep.cleaner, found)
+            sweep.cleaner.clean(summary, found)
+        except Invalid as error:
+            sweep.refuse("indexed file", id, error)
+            continue
+        if found:
+            sweep.tx.execute("DELETE FROM code_files WHERE id = ?", [id])
+            sweep.tx.execute(
+                "UPDATE code_repositories SET revision = revision + 1 WHERE id = ?", [repository]
+            )
+            sweep.note("indexed file", id, found, module.path)
+    sweep.columns("file change", "code_changes", ["path", "detail"], owned, key="seq")

@@ -21,6 +21,7 @@ class Action(StrEnum):
     UNLINK = "unlink"  # target, type
     VOTE = "vote"
     PURGE = "purge"
+    REDACT = "redact"
     HISTORY_ADD = "history.add"  # messages: how many. It has no subject
     HISTORY_FORGET = "history.forget"  # the same
     CLIENT_ADD = "client.add"

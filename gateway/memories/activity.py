@@ -109,6 +109,7 @@ _VERBS: dict[str, str] = {
     Action.UNLINK: "unlinked",
     Action.VOTE: "rated",
     Action.PURGE: "purged",
+    Action.REDACT: "redacted",
     Action.HISTORY_ADD: "added chat history",
     Action.HISTORY_FORGET: "forgot chat history",
     Action.CLIENT_ADD: "added the client",

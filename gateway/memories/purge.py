@@ -1,14 +1,17 @@
-"""Erasing memories for good. The caller has the home folder to itself."""
+"""Erasing memories, or the secrets in stored text, for good. The caller has the home folder to itself."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
 from gateway.accounts import policy
+from gateway.db.database import Transaction
+from gateway.db.sweep import Redacted, Sweep, Sweeper
 from gateway.domain.errors import Invalid, NotFound, Unavailable
 from gateway.domain.principal import Principal
-from gateway.memories.sql import erasing, memories, versions
+from gateway.memories.sql import erasing, memories, redactions, sweeping, versions
 from gateway.replication.command_sync import CommandSync
 from gateway.replication.state import ReplicaFiles
 from gateway.runtime.core import Core
@@ -17,6 +20,8 @@ from gateway.runtime.core import Core
 @dataclass(frozen=True, kw_only=True)
 class Purged:
     erased: list[str]
+    redacted: list[Redacted]
+    not_redacted: list[str]
     later_versions: list[str]
     """Successors that were not asked for, and may repeat the text."""
     backups: list[Path]
@@ -28,9 +33,15 @@ class Purged:
     """Why the replica's current state is not the purged one yet."""
 
 
+class _RollBack(Exception):
+    pass
+
+
 class Purger:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, sweepers: Sequence[Sweeper] = ()) -> None:
+        """`sweepers` redact the text of the features above this one."""
         self._core = core
+        self._sweepers = [sweeping.redact_stored, *sweepers]
         self._files = ReplicaFiles(core.home.path)
 
     def select(self, person: Principal, ids: Sequence[str], *, trash: bool = False) -> list[str]:
@@ -46,8 +57,22 @@ class Purger:
             trashed = erasing.trashed(tx, person.user_id) if trash else []
             return list(dict.fromkeys(erasing.with_earlier_versions(tx, ids) + trashed))
 
+    def find_secrets(self, person: Principal) -> list[Redacted]:
+        """What `purge` would redact. It is the same work, rolled back, so that the two cannot disagree."""
+        policy.require_person(person)
+        with suppress(_RollBack), self._core.db.write(wait=False) as tx:
+            found = self._sweep(tx, person, self._sweepers).redacted
+            raise _RollBack
+        return found
+
     def purge(
-        self, person: Principal, ids: Sequence[str], *, trash: bool = False, clean_replica: bool = False
+        self,
+        person: Principal,
+        ids: Sequence[str],
+        *,
+        trash: bool = False,
+        secrets: bool = False,
+        clean_replica: bool = False,
     ) -> Purged:
         """The files are scrubbed even with nothing to erase, for a removed user or an interrupted purge."""
         db = self._core.db
@@ -59,12 +84,13 @@ class Purger:
         with db.write(wait=False) as tx:
             latest = {versions.lineage(tx, id)[-1] for id in erased}
             erasing.delete(tx, person, erased, self._core.clock())
+            swept = self._sweep(tx, person, self._sweepers if secrets else [])
         try:
             self._files.clear_copies()
             erasing.scrub(db)
         except Unavailable as failure:
             raise Unavailable(
-                "The memories are deleted, but the store's files may still hold their text. To erase that,"
+                "The text is deleted, but the store's files may still hold it. To erase that,"
                 f" run `memory-gateway purge --leftovers` once this is put right: {failure}"
             ) from failure
         days, problem = None, None
@@ -77,9 +103,18 @@ class Purger:
                 problem = str(failure)
         return Purged(
             erased=erased,
+            redacted=swept.redacted,
+            not_redacted=swept.refused,
             later_versions=sorted(latest - set(erased)),
             backups=sorted(self._core.home.backups.rglob("*.db")),
             replica_holds=bool(problem or days),
             replica_days=days,
             replica_problem=problem,
         )
+
+    def _sweep(self, tx: Transaction, person: Principal, sweepers: Sequence[Sweeper]) -> Sweep:
+        sweep = Sweep(tx, self._core.cleaner, person, self._core.clock())
+        for redact_stored in sweepers:
+            redact_stored(sweep)
+        redactions.tally(tx, person.user_id, (kind for one in sweep.redacted for kind in one.kinds))
+        return sweep

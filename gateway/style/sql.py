@@ -7,8 +7,11 @@ from hashlib import sha256
 
 from gateway.accounts import policy
 from gateway.db.database import Transaction, as_json, marks, moment
+from gateway.db.sweep import Sweep
+from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.safety.cleaning import Clean
+from gateway.safety.drafts import clean_continuations
 from gateway.style.runs import Run, RunStatus
 from gateway.style.samples import CompletionOutcome, Sample
 
@@ -103,3 +106,21 @@ def save_adapter(tx: Transaction, user_id: str, run: Run, files: Mapping[str, by
 def adapter(tx: Transaction, run: Run) -> dict[str, bytes]:
     rows = tx.rows("SELECT name, data FROM style_adapter_files WHERE run_id = ?", [run.id])
     return {name: bytes(data) for name, data in rows}
+
+
+def redact_stored(sweep: Sweep) -> None:
+    columns = ["prompt", "completion", "correction"]
+    for seq, prompt, *texts in sweep.rows("completions", columns, "user_id = ?", key="seq"):
+        found: list[str] = []
+        try:
+            cleaned = clean_continuations(sweep.cleaner, prompt, list(filter(None, texts)), found)
+        except Invalid as error:
+            sweep.refuse("completion", seq, error)
+            continue
+        if found:
+            # The old fingerprint would confirm a guess at the secret. Two rows may now read the same.
+            sweep.tx.execute(
+                "UPDATE completions SET fingerprint = ?, prompt = ?, completion = ?, correction = ? WHERE seq = ?",
+                [f"redacted-{seq}", *[*cleaned, None][:3], seq],
+            )
+            sweep.note("completion", seq, found, "".join(cleaned))

@@ -23,13 +23,20 @@ _EMBEDDED = f"t.id - t.seq * {PLACES} < CASE WHEN {BY_A_PERSON} THEN 4 ELSE 1 EN
 _PRIORITY = f"m.at + CASE WHEN {BY_A_PERSON} THEN {10**18} ELSE 0 END"
 
 
-def enqueue(tx: Transaction, first_seq: int = 0) -> None:
-    """Add to the backlog the messages from number `first_seq` on."""
+def enqueue(tx: Transaction, first_seq: int = 0, last_seq: int = 2**62) -> None:
+    """Add to the backlog the messages from number `first_seq` to `last_seq`."""
     tx.execute(
         f"INSERT INTO message_backlog SELECT t.id, t.seq, {_PRIORITY} FROM messages m"
-        f" JOIN message_terms t ON t.seq = m.seq WHERE m.seq >= ? AND t.seq >= ? AND {_EMBEDDED}",
-        [first_seq, first_seq],
+        f" JOIN message_terms t ON t.seq = m.seq WHERE m.seq BETWEEN ? AND ? AND t.seq >= ? AND {_EMBEDDED}",
+        [first_seq, last_seq, first_seq],
     )
+
+
+def renew(tx: Transaction, seq: int) -> None:
+    """Drop the vectors of a message whose text has changed, and have them made again."""
+    tx.execute("DELETE FROM message_vectors WHERE seq = ?", [seq])
+    tx.execute("DELETE FROM message_backlog WHERE seq = ?", [seq])
+    enqueue(tx, seq, seq)
 
 
 def backlog(tx: Transaction, at_most: int = 2**62) -> int:

@@ -34,7 +34,7 @@ _REMEDIES = {
     "missing from the search index": "Run reindex.",
     "confidence out of range": "Change its text, which resets confidence.",
     "stored in the future": "Check this machine's clock.",
-    "holds a secret": "Update it, which redacts it; then purge the old version.",
+    "holds a secret": "Ask the user to run `memory-gateway purge --secrets`.",
 }
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from gateway.accounts import policy
 from gateway.db.clauses import Clause
 from gateway.db.database import Params, Row, Transaction, marks, moment
+from gateway.db.sweep import Sweep
 from gateway.domain.principal import Principal
 from gateway.learning.guides.records import TaskOutcome
 from gateway.learning.sessions.records import (
@@ -225,3 +226,9 @@ def _attempt(row: Row) -> Attempt:
         reason=reason,
         created=moment(created),
     )
+
+
+def redact_stored(sweep: Sweep) -> None:
+    sweep.columns("session", "sessions", ["task", "origin", "scope"], "user_id = ?")
+    owned = "session_id IN (SELECT id FROM sessions WHERE user_id = ?)"
+    sweep.columns("attempt", "session_attempts", ["approach", "reason"], owned)

@@ -31,7 +31,7 @@ def delete(tx: Transaction, person: Principal, ids: Sequence[str], now: datetime
     """Everything that refers to a memory goes with it."""
     for batch in batches(ids):
         tx.execute(f"DELETE FROM memories WHERE id IN ({marks(batch)})", batch)
-        # The one place where the change log holds text, and the one edit that it ever gets.
+        # The one place where the change log holds text.
         sql = f"UPDATE changes SET detail = ? WHERE action = ? AND subject_id IN ({marks(batch)})"
         tx.execute(sql, [as_json({"before": [], "after": []}), Action.RETAG, *batch])
     for id in ids:

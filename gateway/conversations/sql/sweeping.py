@@ -1,0 +1,58 @@
+"""Redacts stored conversations in place, and indexes what changed again."""
+
+from dataclasses import replace
+
+from gateway.conversations.cleaning import CleanMessage
+from gateway.conversations.index import embeddings, keywords
+from gateway.conversations.records import Speaker
+from gateway.db.database import moment
+from gateway.db.sweep import Sweep
+from gateway.domain.errors import Invalid
+from gateway.safety.cleaning import Clean
+
+_OWNED = "conversation_seq IN (SELECT seq FROM conversations WHERE user_id = ?)"
+_MOST_REPEATS = 100
+
+
+def redact_stored(sweep: Sweep) -> None:
+    tx = sweep.tx
+    changed = set(_redact_messages(sweep))
+    # A title is indexed with the first message.
+    first = "SELECT m.seq FROM messages m JOIN conversations c ON c.seq = m.conversation_seq"
+    for id in sweep.columns("conversation", "conversations", ["title", "scope"], "user_id = ?"):
+        changed.update(tx.column(f"{first} WHERE c.id = ? AND m.position = 1", [id]))
+    for seq in changed:
+        keywords.rebuild(tx, seq - 1, 1)
+        embeddings.renew(tx, seq)
+    if changed:
+        keywords.rebuild_text_index(tx)
+        keywords.next_generation(tx)
+
+
+def _redact_messages(sweep: Sweep) -> list[int]:
+    changed = []
+    columns = ["id", "role", "name", "at", "dated", "fingerprint", "content"]
+    for seq, id, role, name, at, dated, fingerprint, content in sweep.rows(
+        "messages", columns, _OWNED, "seq"
+    ):
+        found: list[str] = []
+        try:
+            cleaned, speaker = sweep.cleaner.clean(content, found), name and sweep.cleaner.clean(name, found)
+        except Invalid as error:
+            sweep.refuse("message", id, error)
+            continue
+        if not found:
+            continue
+        old = CleanMessage(
+            role=Speaker(role), name=name, at=moment(at) if dated else None, content=Clean(content)
+        )
+        # A later import of the same message must find it, so it gets the fingerprint that it would have then.
+        repeat = next(
+            (n for n in range(_MOST_REPEATS) if replace(old, repeat=n).fingerprint == fingerprint), 0
+        )
+        new = replace(old, name=speaker, content=cleaned, repeat=repeat)
+        sql = "UPDATE messages SET name = ?, content = ?, fingerprint = ? WHERE seq = ?"
+        sweep.tx.execute(sql, [new.name, new.content, new.fingerprint, seq])
+        sweep.note("message", id, found, speaker or "", cleaned)
+        changed.append(seq)
+    return changed
