@@ -1,4 +1,9 @@
+import random
+import socket
+from contextlib import closing
 from hashlib import md5
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -29,6 +34,33 @@ def test_removing_a_folder_erases_old_versions_and_spares_its_neighbours(s3):
     open_backend(f"s3://versioned/at?endpoint={s3.endpoint}", Settings()).remove("1", versions=True)
     left = s3.client.list_object_versions(**bucket)
     assert [each["Key"] for each in left["Versions"] + left.get("DeleteMarkers", [])] == ["at/10/file"]
+
+
+@pytest.mark.slow
+def test_a_sender_that_dies_before_the_body_leaves_the_file_as_it_was(s3):
+    def send_only_headers(request, **_):
+        url = urlsplit(request.url)
+        with closing(HTTPConnection(url.netloc)) as connection:
+            connection.request("PUT", url.path, headers=dict(request.headers))
+            connection.sock.shutdown(socket.SHUT_WR)
+            connection.getresponse()
+        raise InterruptedError
+
+    dying, other = (open_backend(s3.url("cut", through=s3), Settings()) for _ in range(2))
+    version = other.compare_and_swap("name", b"whole", None)
+    dying._client.meta.events.register("before-send.s3.PutObject", send_only_headers)
+    with pytest.raises(InterruptedError):
+        dying.compare_and_swap("name", b"never sent", version)
+    assert other.read("name") == (b"whole", version)
+
+
+def test_a_file_too_large_for_one_request_is_uploaded_whole(machine, each_url, tmp_path):
+    backend, content = machine(url=each_url).backend, random.Random(1).randbytes(9_000_000)
+    (tmp_path / "large").write_bytes(content)
+    backend.upload("name", tmp_path / "large")
+    assert (backend.files(), backend.read("name")[0] == content) == (["name"], True)
+    backend.delete("name")
+    assert backend.files() == []
 
 
 def test_a_store_that_limits_writes_to_one_key_is_waited_for(monkeypatch):

@@ -263,6 +263,12 @@ def test_a_new_machine_restores_from_a_url_and_leaves_the_replica_alone(
     assert install("fresh", folder_url).contents(serving=True) == ["Note"]
 
 
+@pytest.mark.slow
+def test_one_generation_in_a_bucket_restores_too(install, s3):
+    install(url=s3.url("whole")).remember("Note")
+    assert install("fresh").restore.from_replica(s3.url("whole/00000001")).memories == 1
+
+
 def test_a_store_that_was_refused_as_older_can_be_kept_on_purpose(install, folder_url, tmp_path):
     home = install(url=folder_url)
     home.remember("Before")

@@ -3,9 +3,11 @@
 import os
 import re
 import time
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from hashlib import md5
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
@@ -103,7 +105,8 @@ class S3Backend:
                 self._client.delete_object(Bucket=self._bucket, Key=each["Key"], VersionId=each["VersionId"])
 
     def litestream_config(self, folder: str) -> dict[str, object]:
-        config: dict[str, object] = {"type": "s3", "bucket": self._bucket, "path": self._prefix + folder}
+        path = (self._prefix + folder).rstrip("/")
+        config: dict[str, object] = {"type": "s3", "bucket": self._bucket, "path": path}
         if self._region:
             config["region"] = self._region
         if self._endpoint:
@@ -164,7 +167,9 @@ class S3Backend:
         return session.client("s3", endpoint_url=self._endpoint, region_name=region, config=config)
 
     def _put(self, name: str, content: bytes, **condition: str) -> str | None:
-        headers = condition | self._encryption
+        # Without a checksum, SeaweedFS stores an empty object if the sender dies between headers and body.
+        checksum = b64encode(md5(content, usedforsecurity=False).digest()).decode()
+        headers = condition | self._encryption | {"ContentMD5": checksum}
         key, pauses = self._prefix + name, list(_PAUSES_WHEN_THROTTLED)
         with self._explained():
             while True:
