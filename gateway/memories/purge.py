@@ -47,6 +47,7 @@ class Purger:
     def select(self, person: Principal, ids: Sequence[str], *, trash: bool = False) -> list[str]:
         """What `purge` would erase: these memories with their earlier versions, and the trash if asked."""
         policy.require_person(person)
+        person = policy.without_shares(person)
         ids = list(dict.fromkeys(id.strip().upper() for id in ids))
         with self._core.db.read() as tx:
             if len(memories.by_ids(tx, person, [id for id in ids if id.isascii() and id.isalnum()])) < len(
@@ -113,7 +114,7 @@ class Purger:
         )
 
     def _sweep(self, tx: Transaction, person: Principal, sweepers: Sequence[Sweeper]) -> Sweep:
-        sweep = Sweep(tx, self._core.cleaner, person, self._core.clock())
+        sweep = Sweep(tx, self._core.cleaner, policy.without_shares(person), self._core.clock())
         for redact_stored in sweepers:
             redact_stored(sweep)
         redactions.tally(tx, person.user_id, (kind for one in sweep.redacted for kind in one.kinds))

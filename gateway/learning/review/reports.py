@@ -94,6 +94,7 @@ class Review:
 
     def _audit(self, principal: Principal) -> list[Table]:
         """Every check, with how many memories fail it."""
+        principal = policy.without_shares(principal)
         cleaner = self._core.cleaner
         with self._core.db.read() as tx:
             found = audit.faults(tx, principal, self._core.clock())
