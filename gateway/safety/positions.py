@@ -70,6 +70,10 @@ def _is_random(value: str) -> bool:
     return values.has_random_part(value) and not is_id and not values.is_something_else(value)
 
 
+def _is_random_or_hex(value: str) -> bool:
+    return _is_random(value) or re.fullmatch("[0-9a-f]{32,}", value) is not None
+
+
 def _is_strong(value: str) -> bool:
     weak = _is_mixed(value) and values.is_weak_password(value) and not values.is_something_else(value)
     return weak or values.is_strong_password(value)
@@ -92,9 +96,10 @@ _PLACES: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("url-password", r"://([\w.~%-]{16,}):?@\w", _is_generated),
     ("url-password", r"\w:(\S+)@(?:tcp|unix)\(", _is_literal),
     ("url-password", r"jdbc:oracle:\w+:\w+/(\S+)@", _is_literal),
-    ("url-key", rf"(?i)[?&]{_IN_QUERY}=([\w.~%+-]{{16,}}[\w=]=?)", _is_random),
+    ("url-key", rf"(?i)[?&]{_IN_QUERY}=([\w.~%+-]{{16,}}[\w=]=?)", _is_random_or_hex),
     ("url-key", rf"(?i)://[^\s?]+/{_IN_PATH}/([\w-]{{20,}})", _is_random),
     ("url-key", r"://(?:hooks?\.[^\s?]+|[\w.-]+\.quiknode\.pro|hc-ping\.com)/([\w-]{20,})", _is_generated),
+    ("url-key", r"://api\.[\w.-]+/([A-Za-z0-9]{24,})", _is_random),
     ("url-key", r"/private-([0-9a-f]{32})/", _is_generated),
     ("totp-key", r"otpauth://\S*[?&]secret=([A-Za-z2-7]{16,})", _is_literal),
     ("authorization", _HEADER + _SCHEME + _TOKEN, _is_no_word),

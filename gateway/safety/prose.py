@@ -16,7 +16,7 @@ _AHEAD, _BEHIND = 160, 100
 # A run of ASCII, without quotes, that is no plain word: it has a digit, a symbol or a capital inside.
 _CANDIDATE = Pattern(r"[!#-&(-_a-~]*(?:[0-9@#$%^&+]|[a-z][A-Z]|![A-Za-z])[!#-&(-_a-~]*")
 _SENTENCE_END = re.compile(r"[.!?](?=\s)(?!\s*\n)|[。！？؟](?!\s*\n)|\n(?:\s*(?:```|~~~)\w*)?\s*")
-_IN_CODE = re.compile(r"[a-rt-z_(\[=/]|s\w|[.-]\w| ?[=(]\S|[\"']\s?[:,\])]")
+_IN_CODE = re.compile(r"[a-rt-z_(\[=/]|s\w|[.-]\w| =\S|[\"']\s?[:,\])]")
 # The name only qualifies another noun, or the sentence is about where the secret is kept.
 _TOPIC = re.compile(
     r"""(?xi) s?[ -]? (?:manager|polic|hash|field|length|rule|requirement|strength|prompt|expir|rotation|file|store
@@ -33,7 +33,7 @@ _COPULA = (
     r"|это|هي|هو|היא|הוא|است"
 )
 _POINTS_AT = re.compile(
-    rf"(?i)(?:[:：=→—–]|->| -|[是为為はが는은]|คือ|(?<!\w)(?:{_COPULA}|use|try|enter|type)){_QUOTE}$"
+    rf"(?i)(?:[:：=→—–]|->| -|[是为為はが는은]|คือ|(?<!\w)(?:{_COPULA}|use|try|enter|contains)){_QUOTE}$"
 )
 # English uses these for places too: "the password on web01", "send the password to user42".
 _PREPOSITION = re.compile(rf"(?i)\b(?:on|to){_QUOTE}$")
@@ -55,7 +55,7 @@ _ACCENTED = re.compile("[À-ɏ]")
 _ASIDE = re.compile(r"\([^()]*\)")
 _HTML_TAG = re.compile(r"</?[a-z]{1,8}>")
 _WITH_SYMBOL = Pattern(r"[!#-&(-_a-~]*(?:[A-Za-z0-9][!@#$%^&*]+[A-Za-z0-9]|[0-9][!#$*])[!#-&(-_a-~]*")
-_EVERY_CLASS = re.compile(r"(?=.*[A-Z])(?=.*[a-z]{2})(?=.*\d)[\w!@#$%^&*?.-]{8,40}")
+_EVERY_CLASS = re.compile(r"(?=.*[A-Z])(?=.*[a-z]{2})(?=.*\d)(?![A-Za-z]+#\d$)[\w!@#$%^&*?.-]{8,40}")
 _LOGGING_IN = re.compile(
     r"""(?xi) \b(?:log(?:ged|s)?[ -]?(?:in|on)|sign[ -]?in|user(?:name)?|admin|root|(?:un)?lock(?:ed)?|decrypt
     |wi-?fi|ssh|vpn|rdp|s?ftp|anmeld\w+|einloggen|connexion|usuario|логин) \b | 账号|登录|ログイン|로그인|الدخول"""
@@ -125,7 +125,8 @@ def _is_secret(text: str, name: Name, start: int, end: int) -> bool:
     if ahead:
         alone = re.search(r"\n[\s>*`-]*$", before) is not None and _LINE_ENDS.match(text, end) is not None
         preposition = _ENGLISH.fullmatch(name.word) and _PREPOSITION.search(before)
-        pointed_at = alone or (_POINTS_AT.search(before) is not None and not preposition)
+        aside = between == " (" and text.startswith(")", end)
+        pointed_at = alone or aside or (_POINTS_AT.search(before) is not None and not preposition)
         if breaks > 2 * pointed_at:
             return False
         # A heading or a question may end in the name, and have its answer on the next line.
@@ -134,7 +135,7 @@ def _is_secret(text: str, name: Name, start: int, end: int) -> bool:
             pointed_at
             and direct
             and not _KEPT.search(_ASIDE.sub("", between))
-            and bool(_CLAUSE_ENDS.match(text, end))
+            and (aside or bool(_CLAUSE_ENDS.match(text, end)))
         )
     else:
         pointed_at = tied = _POINTS_BACK.fullmatch(between) is not None
