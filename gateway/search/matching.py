@@ -17,6 +17,7 @@ _CORRECTED_WEIGHT = 0.7
 _OPENING = 2
 """A correction keeps this many first letters, so that only a small part of the vocabulary is read."""
 _LONGEST_ENDING = 4
+_LETTERS_AN_EDIT = 5
 
 
 @runtime_checkable
@@ -86,13 +87,18 @@ def _similar(vocabulary: Vocabulary, word: QueryWord, lengths: _Lengths) -> list
 
     typed = word.typed or word.term
     edits = (len(typed) >= lengths.one_edit) + (len(typed) >= lengths.two_edits)
+    # A long word can have a short stem, which is one edit from many others.
+    stem_edits = min(edits, len(word.term) // _LETTERS_AN_EDIT)
     similar = []
     for term in vocabulary.terms_starting(typed[:_OPENING]):
-        distance = min(OSA.distance(typed, term), OSA.distance(word.term, term))
+        from_typed, from_stem = OSA.distance(typed, term), OSA.distance(word.term, term)
         # Terms are stems, so a slip in a word's ending leaves its term as the beginning of what was typed.
         slipped = typed.startswith(term) and len(term) >= max(lengths.one_edit, len(typed) - _LONGEST_ENDING)
-        if (distance <= edits or slipped or term.startswith(typed)) and not is_literal(term):
-            similar.append((distance, term))
+        # Stems that differ in one letter, as `regard` and `reward` do, are most often two real words.
+        replaced = len(term) == len(word.term) and sorted(term) != sorted(word.term)
+        near = from_typed <= edits or (from_stem <= stem_edits and not replaced)
+        if (near or slipped or term.startswith(typed)) and not is_literal(term):
+            similar.append((min(from_typed, from_stem), term))
     return [term for _, term in sorted(similar)]
 
 

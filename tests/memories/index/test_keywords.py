@@ -57,6 +57,8 @@ def test_a_word_that_is_stored_is_not_corrected(remember, recall):
 
 def test_a_short_word_in_a_sentence_is_not_corrected(remember, recall):
     remember("The house is in Portugal")
+    remember("Fixed the rent")
+    assert recall("how is my fitness") == recall("what is the retention") == []
     assert recall("where is my horse") == recall("what is the port") == []
 
 
