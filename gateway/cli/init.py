@@ -10,6 +10,7 @@ import typer
 from gateway.cli.common import say, warn
 from gateway.cli.config import current_settings
 from gateway.cli.remote import UrlOption, open_remote
+from gateway.cli.timezone import machine_zone
 from gateway.domain.errors import GatewayError, Invalid
 from gateway.system import extras
 
@@ -44,9 +45,14 @@ def command(
             url = remote.url.reveal()
         chosen = {"url": url}
     elif yes:
-        chosen = {"port": settings.port} | chosen | _language_model(settings, ask=False)
+        chosen = (
+            {"port": settings.port}
+            | chosen
+            | _timezone(settings, ask=False)
+            | _language_model(settings, ask=False)
+        )
     else:
-        chosen = _interview(chosen) | _language_model(settings, ask=True)
+        chosen = _interview(chosen) | _timezone(settings, ask=True) | _language_model(settings, ask=True)
     _save(settings, chosen)
     _offer_apps(url, ask=not yes)
     say(f"\nNext: {extras.command('status' if url else 'serve')}")
@@ -80,6 +86,19 @@ def _ask(question: str, default: str) -> str:
         if sys.stdin.isatty():
             raise
         raise Invalid("There is nobody to answer the questions. Add --yes to take the suggestions.") from None
+
+
+def _timezone(settings: "Settings", ask: bool) -> dict[str, str]:
+    """Offer this machine's zone, unless one is set."""
+    name = machine_zone()
+    if not name or name.endswith("UTC") or "timezone" in settings.model_fields_set:
+        return {}
+    # A script that pipes its answers in does not expect this question.
+    if ask and not (sys.stdin.isatty() and typer.confirm(f"Read and show dates in {name}?", default=True)):
+        say(f"Dates are in UTC. To change that: {extras.command('timezone', name)}")
+        return {}
+    say(f"Dates are read and shown in {name}.")
+    return {"timezone": name}
 
 
 def _language_model(settings: "Settings", ask: bool) -> dict[str, str]:

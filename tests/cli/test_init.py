@@ -15,6 +15,11 @@ def ollama(desk, monkeypatch):
         yield url
 
 
+@pytest.fixture(autouse=True)
+def _in_utc(monkeypatch):
+    monkeypatch.setattr("tzlocal.get_localzone_name", lambda: "Etc/UTC")
+
+
 def config(home):
     return tomllib.loads((home / "config.toml").read_text())
 
@@ -28,6 +33,16 @@ def test_yes_takes_the_model_that_fits_and_only_names_the_apps(desk, home, ollam
         "language_model_url": f"{ollama}/v1",
     }
     assert not list((desk.home / ".cursor").iterdir())
+
+
+def test_the_machine_s_zone_is_offered_unless_one_is_set(desk, home, monkeypatch):
+    monkeypatch.setattr("tzlocal.get_localzone_name", lambda: "Asia/Tokyo")
+    assert "timezone Asia/Tokyo" in desk.run("init", input="\n\n\n").stdout
+    assert "timezone" not in config(home)
+    desk.run("init", "--yes")
+    monkeypatch.setattr("tzlocal.get_localzone_name", lambda: "Europe/Oslo")
+    desk.run("init", "--yes")
+    assert config(home)["timezone"] == "Asia/Tokyo"
 
 
 def test_a_model_that_is_not_there_is_suggested_but_not_set(desk, home, monkeypatch):
