@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from gateway.domain.errors import Unavailable
+from gateway.models.calibration import estimate_floor
 from gateway.models.embedder import Embedder, Floats
 from gateway.search.terms import query_terms
 
@@ -18,7 +19,7 @@ _ROUTINE = (
 SIMILAR = 0.3
 """The score, of either kind, from which two tasks count as similar."""
 
-# Two wordings of one task mostly lie over a quarter of the way from a model's floor to 1.
+# Two wordings of one task mostly lie over a quarter of the way from a model's estimated floor to 1.
 _STRETCH = SIMILAR / 0.25
 _EMBEDDED_AT_ONCE = 48
 _VECTORS_KEPT = 4096
@@ -31,6 +32,7 @@ class Meanings:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._vectors: dict[tuple[str, str], Floats] = {}
+        self._floors: dict[str, float] = {}
 
     def closeness(self, embedder: Embedder | None, task: str, others: Sequence[str]) -> dict[str, float]:
         """A score for each of `others` that has a vector by now. The first are embedded first."""
@@ -40,6 +42,9 @@ class Meanings:
             known = {text: self._vectors.get((embedder.key, text)) for text in others}
         new = [text for text, vector in known.items() if vector is None][:_EMBEDDED_AT_ONCE]
         try:
+            floor = self._floors.get(embedder.key) or self._floors.setdefault(
+                embedder.key, estimate_floor(embedder)
+            )
             query = embedder.query(task[:_CHARACTERS])
             made = dict(
                 zip(new, embedder.passages([text[:_CHARACTERS] for text in new]) if new else (), strict=True)
@@ -51,7 +56,7 @@ class Meanings:
             for oldest in list(self._vectors)[:-_VECTORS_KEPT]:
                 del self._vectors[oldest]
         return {
-            text: _STRETCH * (float(query @ vector) - embedder.floor) / (1 - embedder.floor)
+            text: _STRETCH * (float(query @ vector) - floor) / (1 - floor)
             for text, vector in (known | made).items()
             if vector is not None
         }
