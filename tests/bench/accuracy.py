@@ -42,6 +42,7 @@ def models(run):
     with Endpoint(minilm.passages) as endpoint:
         for name, settings in {
             "off": {"embedding_model": "off"},
+            "e5": {"embedding_model": "e5"},
             "minilm": {"embedding_model": "minilm"},
             "multilingual": {"embedding_model": "multilingual"},
             "folder": {"embedding_model": folder},

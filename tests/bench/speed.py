@@ -69,7 +69,10 @@ class _Contender:
 
 
 def against_peer(run):
-    servers = {"e5": Ours(run.folder("e5")), "MiniLM": Ours(run.folder("minilm"), embedding_model="minilm")}
+    servers = {
+        "default": Ours(run.folder("default")),
+        "MiniLM": Ours(run.folder("minilm"), embedding_model="minilm"),
+    }
     if run.peer:
         servers["peer"] = Peer(run.peer, run.folder("peer"))
     with ExitStack() as stack:
@@ -87,9 +90,9 @@ def against_peer(run):
             run.figure(f"{name}: 16 clients, calls a second", one.rate)
             run.figure(f"{name}: failed calls", one.failed, at_most=None if name == "peer" else 0)
             megabytes = resident_megabytes(one.server)
-            run.figure(f"{name}: resident MB", megabytes, at_most=250 if name == "e5" else None)
+            run.figure(f"{name}: resident MB", megabytes, at_most=350 if name == "default" else None)
     if peer := field.get("peer"):
-        ours = field["e5"]
+        ours = field["default"]
         run.figure("Recall p50, times faster", p50(peer.recalls) / p50(ours.recalls), at_least=2.5)
         run.figure("Write p50, times faster", p50(peer.writes) / p50(ours.writes), at_least=3)
         run.figure("16 clients, times the calls", ours.rate / peer.rate, at_least=3)
