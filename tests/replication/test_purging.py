@@ -5,23 +5,19 @@ import pytest
 
 from gateway.accounts.sql import credentials
 from gateway.app import open_services
-from gateway.db.database import Engine
 from gateway.domain.errors import Denied, Invalid, NotFound
 from gateway.domain.records import Draft
 from gateway.domain.times import system_clock
 from gateway.memories.editing import Edit
 from gateway.memories.purge import Purger
 from gateway.replication.restore import Restorer
+from tests.support.traces import files_holding, holding
 
 
 @pytest.fixture
 def word():
     """Text that no stemmer changes, and that no file holds by chance."""
     return "zq" + "".join(secrets.choice("bcdfgkmpv") for _ in range(9)) + "x"
-
-
-def holding(word, folder):
-    return [path for path in folder.rglob("*") if path.is_file() and word.encode() in path.read_bytes()]
 
 
 def remember(services, person, content, **fields):
@@ -31,19 +27,6 @@ def remember(services, person, content, **fields):
 def remaining(services):
     with services.core.db.read() as tx:
         return tx.column("SELECT content FROM memories ORDER BY seq")
-
-
-def files_holding(word, services):
-    db = services.core.db
-    if db.engine is Engine.SQLITE:
-        return holding(word, services.core.home.path)
-    db.run("CHECKPOINT")
-    with db.read() as tx:
-        return tx.column(
-            "SELECT relname FROM pg_class WHERE relkind IN ('r', 'i', 't') AND pg_relation_size(oid) > 0"
-            " AND position(convert_to(?, 'UTF8') IN pg_read_binary_file(pg_relation_filepath(oid))) > 0",
-            [word],
-        )
 
 
 def test_a_purge_leaves_no_trace_in_any_file(services, owner, call, word):
