@@ -39,6 +39,7 @@ from gateway.learning.sessions.tracker import SessionTracker
 from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.memories.activity import Activity
 from gateway.memories.browsing import Browsing
+from gateway.memories.conflicts.detection import Detector
 from gateway.memories.conflicts.resolution import Conflicts
 from gateway.memories.curation import Curation
 from gateway.memories.editing import Memories
@@ -91,7 +92,8 @@ class Services:
         self.oauth = OAuth(core, clients, scope_sizes=self.reader.scopes)
 
         self.writer = writer = Writer(core.clock)
-        self.memories = memories = Memories(core, writer, search)
+        self.detector = Detector(core, search, clients)
+        self.memories = memories = Memories(core, writer, self.detector)
         self.links = Links(core, writer)
         self.linker = Linker(core, writer, search, clients)
         self.curation = Curation(core, writer)
@@ -124,7 +126,7 @@ class Services:
 
         self.briefings = Briefings(core, search, self.usage, self.code_search, self.savings)
         self.reminders = Reminders(core, search, self.usage, self.briefings)
-        self.absorber = Absorber(core, writer, memories, search, self.linker)
+        self.absorber = Absorber(core, writer, memories, self.detector, self.linker)
         self.guides = Guides(core, writer)
         self.sessions = Sessions(core, self.tracker, writer, memories, self.briefings, search)
         self.review = Review(core, self.guides, self.sessions, self.tracker)
@@ -141,6 +143,7 @@ class Services:
             Job("sessions", 10, self.tracker.flush, flushes=True),
             Job("telemetry", 1, self.savings.flush, flushes=True),
             Job("conversation-reads", 10, self.conversation_reads.flush, flushes=True),
+            Job("replacements", 2, self.detector.step),
             Job("linker", 30, self.linker.step),
             Job("read-log-retention", 3600, self.activity.prune),
             Job("conversation-read-retention", 3600, self.conversation_reads.prune),

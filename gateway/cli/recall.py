@@ -34,9 +34,9 @@ def command(
     after: Date = None,
     before: Date = None,
     as_of: Date = None,
-    follow: Follow = Follow.ACTIVE,
+    follow: Follow | None = None,
     mode: Mode = Mode.HYBRID,
-    limit: int = 10,
+    limit: Annotated[int | None, typer.Option(help="Default: up to 10, without the weak ones.")] = None,
     cursor: Annotated[str | None, typer.Option(help="Continue an earlier list.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Print whole memories.")] = False,
     user: UserOption = None,
@@ -65,7 +65,10 @@ def command(
         given |= {
             name: parse_time(date, person.zone, end=name == "as_of") for name, date in dates.items() if date
         }
+        given |= {"limit": Query.limit, "trim": True} if limit is None else {}
         page = services.reader.recall(person, Query(text=text, **given))
+    if page.found and not page.close:
+        warn("No close match. These are only the nearest.")
     if as_json:
         print_json([memory_json(memory) for memory in page.memories])
     else:
@@ -78,4 +81,8 @@ def command(
             print_memory(found.memory, excerpt)
     if page.more or not page.found:
         warn(f"There are more: add --cursor {page.cursor}" if page.more else "No memories match.")
+    if page.closer_in_global:
+        warn("There is a closer match in global: use --scope global.")
+    if page.similar_scopes:
+        warn(f"That scope holds no memories. Did you mean {' or '.join(page.similar_scopes)}?")
     return None

@@ -74,4 +74,9 @@ def command(
         if reason := written.conflicts.get(other.id):
             say(f"It may contradict this one ({reason}):")
             print_memory(other)
+        elif other.maybe_replaced_by == written.memory.id:
+            say("It may replace this one, which the dashboard's inbox can settle:")
+            print_memory(other)
+    if written.similar_scopes:
+        warn(f"This made a new scope. Did you mean {' or '.join(written.similar_scopes)}?")
     return None

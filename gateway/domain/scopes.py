@@ -1,6 +1,9 @@
 """Scopes are paths. A filter matches one and its descendants."""
 
+import re
 import unicodedata
+from collections.abc import Iterable
+from difflib import SequenceMatcher
 from itertools import groupby
 
 from gateway.domain.errors import Invalid
@@ -33,6 +36,35 @@ def ancestry(scope: str) -> list[str]:
     """`projects`, then `projects/heron`."""
     parts = scope.split("/")
     return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+
+
+def resembling(scope: str, known: Iterable[str]) -> tuple[str, ...]:
+    """Up to three known scopes that this one may be a slip for, as `heron` is for `projects/heron`."""
+    others = {above for one in known for above in ancestry(one)} - {scope}
+    twins = [other for other in others if _are_twins(scope, other)]
+    return tuple(sorted(twins, key=lambda other: (-SequenceMatcher(None, scope, other).ratio(), other))[:3])
+
+
+def _are_twins(one: str, other: str) -> bool:
+    if within(one, other) or within(other, one):
+        return False
+    ends = zip(reversed(one.split("/")), reversed(other.split("/")), strict=False)
+    return _bare(one) == _bare(other) or all(
+        _spelt_alike(_bare(ours), _bare(theirs)) for ours, theirs in ends
+    )
+
+
+def _spelt_alike(one: str, other: str) -> bool:
+    """Names that differ in a number, such as `sprint-12` and `sprint-13`, differ on purpose."""
+    if one == other:
+        return True
+    if abs(len(one) - len(other)) > 2 or re.findall(r"\d+", one) != re.findall(r"\d+", other):
+        return False
+    return min(len(one), len(other)) > 3 and SequenceMatcher(None, one, other).ratio() >= 0.8
+
+
+def _bare(scope: str) -> str:
+    return re.sub(r"[/._-]", "", scope)
 
 
 def _slug(part: str) -> str:

@@ -1,7 +1,7 @@
 """The replies that several tools share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gateway.domain.errors import GatewayError, Stale
 from gateway.domain.records import Memory, Status
@@ -10,6 +10,10 @@ from gateway.safety import blocks
 
 # The writer has just sent the text, so a long one is not worth repeating.
 _ECHO_CHARACTERS = 2000
+CHECK_NOW = (
+    "Before you answer, check each memory below. If it is now out of date, make its call, or it will go on"
+    " being recalled as true. Leave those that still hold."
+)
 _OUTCOMES = {
     WriteOutcome.STORED: "Stored.",
     WriteOutcome.UPDATED: "Stored as the new version. Use this id from now on.",
@@ -20,20 +24,33 @@ _OUTCOMES = {
 
 
 def written(result: Written, *advice: str | None) -> str:
-    """The stored memory, then what was redacted, then similar memories."""
+    """The stored memory, then what was redacted, then those that it may replace and others like it."""
     memory = result.memory
     waiting = memory.status is Status.PENDING
+    suspects = [other for other in result.similar if other.id in result.suspects and not waiting]
     parts = [
         echo(memory),
         "Proposed. It takes effect once the user approves it." if waiting else _OUTCOMES[result.outcome],
         redacted(result.redacted),
-        "Similar memories:" if result.similar else None,
+        CHECK_NOW if suspects else None,
     ]
-    for other in result.similar:
-        parts.append(blocks.preview(other))
-        if reason := result.conflicts.get(other.id):
-            parts.append(f"This may contradict it ({reason})." + ("" if waiting else settling(memory, other)))
-    return blocks.reply(*parts, *advice)
+    for other in suspects:
+        parts += [blocks.preview(other), _question(memory, other, result.conflicts.get(other.id))]
+    if others := [other for other in result.similar if other not in suspects]:
+        parts.append("Similar memories:")
+    for other in others:
+        reason = result.conflicts.get(other.id)
+        parts += [blocks.preview(other), reason and f"This may contradict it ({reason})."]
+    return blocks.reply(*parts, new_scope(result.similar_scopes), *advice)
+
+
+def new_scope(similar: Sequence[str]) -> str | None:
+    if not similar:
+        return None
+    return blocks.reply(
+        "This made a new scope, though one like it exists. If you meant this one, move it there with update:",
+        blocks.data_block("scopes", "\n".join(similar)),
+    )
 
 
 def echo(memory: Memory) -> blocks.Block:
@@ -50,6 +67,22 @@ def failure(error: GatewayError) -> str:
     return blocks.reply(str(error), blocks.part(current)[0] if current else None)
 
 
-def settling(new: Memory, old: Memory) -> str:
-    call = f'relate(id="{new.id}", target="{old.id}", type='
-    return f' If the new one replaces it, call {call}"supersedes"). If both hold, {call}"contradicts", remove=true).'
+def settling(one: Memory, other: Memory) -> str:
+    """Both calls that settle a conflict."""
+    both = f'relate(id="{one.id}", target="{other.id}", type="contradicts", remove=true)'
+    return f" If the newer one replaces the older, call {superseding(one, other)}. If both hold, {both}."
+
+
+def superseding(one: Memory, other: Memory) -> str:
+    """The call by which the newer of two memories replaces the older."""
+    old, new = sorted((other, one), key=lambda memory: memory.recency)
+    return f'relate(id="{new.id}", target="{old.id}", type="supersedes")'
+
+
+def _question(stored: Memory, other: Memory, reason: str | None) -> str:
+    if reason:
+        return f"This may contradict it ({reason}).{settling(stored, other)}"
+    if other.maybe_replaced_by == stored.id or stored.maybe_replaced_by == other.id:
+        return f"These seem to be about the same thing.{settling(stored, other)}"
+    outdated = "this is" if other.recency < stored.recency else "this is later, and the stored one is"
+    return f"If {outdated} no longer true: {superseding(stored, other)}"

@@ -11,7 +11,7 @@ from gateway.domain.errors import NotFound
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, MemoryType, Status
 from gateway.memories.lookup import find
-from gateway.memories.queries import Query
+from gateway.memories.queries import Follow, Query
 from gateway.memories.reader import Found, Reader, ResultPage
 from gateway.memories.sql import browsing, memories, redactions
 from gateway.memories.sql.filters import Filter
@@ -56,6 +56,7 @@ class Browsing:
         self, person: Principal, query: Query, shelf: Shelf = Shelf.CURRENT, source_id: str | None = None
     ) -> Listing:
         policy.require_person(person)
+        query = replace(query, follow=Follow.ACTIVE)
         wanted = replace(
             self._reader.filter(person, query),
             statuses=(_STATUS.get(shelf, Status.ACTIVE),),

@@ -12,10 +12,10 @@ from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.expiry import marked
 from gateway.domain.principal import Principal
-from gateway.domain.records import Draft, Link, LinkType, Memory, MemoryType, Scalar, Status
+from gateway.domain.records import GLOBAL, Draft, Link, LinkType, Memory, MemoryType, Scalar, Status
+from gateway.domain.scopes import resembling
 from gateway.memories import deduplication
-from gateway.memories.conflicts.rules import conflict, may_conflict
-from gateway.memories.index.search import Search
+from gateway.memories.conflicts.detection import Comparison, Detector
 from gateway.memories.lookup import find, latest, require_active
 from gateway.memories.sql import memories, redactions, versions
 from gateway.memories.sql.filters import Filter
@@ -23,10 +23,7 @@ from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.safety.drafts import CleanDraft, clean_tags
 
-_CANDIDATES = 8
 _SIMILAR = 3
-
-Nearby = list[tuple[Memory, str | None]]
 
 
 class WriteOutcome(StrEnum):
@@ -43,9 +40,13 @@ class Written:
     outcome: WriteOutcome
     redacted: tuple[str, ...] = ()
     similar: tuple[Memory, ...] = ()
-    """Likely conflicts first."""
+    """Those that it may replace first."""
     conflicts: Mapping[str, str] = field(default_factory=dict)
     """Why each memory, by id, seems to contradict this one."""
+    suspects: frozenset[str] = frozenset()
+    """The ids of those that it may replace, or that may replace it."""
+    similar_scopes: tuple[str, ...] = ()
+    """If it is the first in its scope, others that may have been meant."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +76,10 @@ class Edit:
 
 
 class Memories:
-    def __init__(self, core: Core, writer: Writer, search: Search) -> None:
+    def __init__(self, core: Core, writer: Writer, detector: Detector) -> None:
         self._core = core
         self._writer = writer
-        self._search = search
+        self._detector = detector
 
     def remember(self, principal: Principal, draft: Draft) -> Written:
         """Store a memory, or return the one that already says this."""
@@ -87,7 +88,7 @@ class Memories:
         with self._core.db.write() as tx:
             return self.write(tx, principal, cleaned, nearby)
 
-    def write(self, tx: Transaction, principal: Principal, draft: CleanDraft, nearby: Nearby) -> Written:
+    def write(self, tx: Transaction, principal: Principal, draft: CleanDraft, nearby: Comparison) -> Written:
         """`remember` inside the caller's transaction, for a draft that `authorize_and_redact` passed."""
         if not (known := deduplication.duplicate(tx, principal, draft)):
             return self.store(tx, principal, draft, [], nearby)
@@ -146,7 +147,8 @@ class Memories:
             return find(tx, principal, memory.id)
 
     def _supersede(self, principal: Principal, edit: Edit, draft: CleanDraft, olds: list[Memory]) -> Written:
-        nearby = [] if all(old.content == draft.content for old in olds) else self.nearby(principal, draft)
+        same = all((old.content, old.scope) == (draft.content, draft.scope) for old in olds)
+        nearby = Comparison() if same else self.nearby(principal, draft)
         with self._core.db.write() as tx:
             olds = [find(tx, principal, old.id) for old in olds]
             if edit.tags is None:
@@ -165,43 +167,41 @@ class Memories:
             olds = [require_active(tx, principal, find(tx, principal, id)) for id in dict.fromkeys(ids)]
             return self.store(tx, principal, draft, olds, nearby)
 
-    def nearby(self, principal: Principal, draft: CleanDraft) -> Nearby:
-        """Similar memories, each with the reason why it may contradict the draft."""
-        hits = self._search.similar(Filter(principal), draft.content, _CANDIDATES)
-        return [
-            (
-                old,
-                conflict(old.content, draft.content) if may_conflict(old, draft.type, draft.scope) else None,
-            )
-            for old in (hit.memory for hit in hits)
-        ]
+    def nearby(self, principal: Principal, draft: CleanDraft) -> Comparison:
+        """What `write` needs to know of the stored memories. It runs the model, so call it before the transaction."""
+        return self._detector.compare(principal, draft)
 
     def store(
-        self,
-        tx: Transaction,
-        principal: Principal,
-        draft: CleanDraft,
-        olds: list[Memory],
-        nearby: Nearby,
+        self, tx: Transaction, principal: Principal, draft: CleanDraft, olds: list[Memory], nearby: Comparison
     ) -> Written:
-        """Add a memory in place of the active `olds`, and link it to those that it may contradict."""
+        """Add a memory in place of the active `olds`, and note those that it may replace or contradict."""
+        similar_scopes = _similar_scopes(tx, principal, draft.scope)
         id = self._writer.add(tx, principal, draft, olds)
-        gone = {old.id for old in olds}
-        suspects = {other.id: reason for other, reason in nearby if reason and other.id not in gone}
-        conflicts = {
-            other.id: suspects[other.id]
-            for other in memories.by_ids(tx, principal, list(suspects))
-            if other.status is Status.ACTIVE
-        }
+        # They were read before the transaction began, and some may have been superseded since.
+        others = [one.memory.id for one in nearby.similar if all(one.memory.id != old.id for old in olds)]
+        stored, *loaded = memories.by_ids(tx, principal, [id, *others])
+        active = {other.id: other for other in loaded if other.status is Status.ACTIVE}
+        alike = [
+            one._replace(memory=active[one.memory.id]) for one in nearby.similar if one.memory.id in active
+        ]
+        self._detector.record(tx, stored, replace(nearby, similar=alike))
+        conflicts = {one.memory.id: one.reason for one in alike if one.reason}
         for other_id in conflicts:
             self._writer.link(tx, principal, Link(id, other_id, LinkType.CONTRADICTS, automatic=True))
-        others = [other.id for other, _ in nearby if other.id not in gone | suspects.keys()]
-        stored, *similar = memories.by_ids(tx, principal, [id, *[*conflicts, *others][:_SIMILAR]])
+        shown = [id, *(one.memory.id for one in alike[:_SIMILAR])]
+        stored, *similar = (marked(one, self._core.clock()) for one in memories.by_ids(tx, principal, shown))
         outcome = WriteOutcome.UPDATED if olds else WriteOutcome.STORED
-        return Written(marked(stored, self._core.clock()), outcome, draft.redacted, tuple(similar), conflicts)
+        suspects = frozenset(one.memory.id for one in alike if one.suspect)
+        return Written(stored, outcome, draft.redacted, tuple(similar), conflicts, suspects, similar_scopes)
 
     def _kept(
         self, tx: Transaction, principal: Principal, memory: Memory, draft: CleanDraft, outcome: WriteOutcome
     ) -> Written:
         redactions.tally(tx, principal.user_id, draft.redacted)
         return Written(marked(find(tx, principal, memory.id), self._core.clock()), outcome, draft.redacted)
+
+
+def _similar_scopes(tx: Transaction, principal: Principal, scope: str) -> tuple[str, ...]:
+    if scope == GLOBAL or memories.exists(tx, Filter(principal, scopes=(scope,))):
+        return ()
+    return resembling(scope, memories.count_by_scope(tx, Filter(principal)))

@@ -1,12 +1,12 @@
 """A map of memories and their links, no larger than a browser can draw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link
 from gateway.memories.lookup import find, latest
-from gateway.memories.queries import Query
+from gateway.memories.queries import Follow, Query
 from gateway.memories.reader import Reader
 from gateway.memories.sql import browsing, links, memories
 from gateway.memories.sql.browsing import Node
@@ -34,6 +34,7 @@ class Graph:
         self, principal: Principal, query: Query, focus: str | None = None, limit: int = MOST_NODES
     ) -> Map:
         """Everything, if it fits. Otherwise the neighbourhood of `focus`, of the matches or of the most used."""
+        query = replace(query, follow=Follow.ACTIVE)
         wanted = self._reader.filter(principal, query)
         matches = self._reader.page(wanted, query).memories if query.text else []
         with self._core.db.read() as tx:

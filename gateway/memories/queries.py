@@ -37,7 +37,14 @@ class Query:
     after: datetime | None = None
     before: datetime | None = None
     as_of: datetime | None = None
-    follow: Follow = Follow.ACTIVE
+    follow: Follow | None = None
+    """By default `LATEST`, or with `as_of` the versions of that time."""
     mode: Mode = Mode.HYBRID
     limit: int = 10
+    trim: bool = False
+    """Whether the first page ends early, where matches become much weaker than the best."""
     cursor: str | None = None
+
+    @property
+    def following(self) -> Follow:
+        return self.follow or (Follow.ACTIVE if self.as_of else Follow.LATEST)

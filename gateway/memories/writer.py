@@ -14,7 +14,7 @@ from gateway.domain.principal import Principal
 from gateway.domain.records import DEFAULT_CONFIDENCE, Link, LinkType, Memory, Status, new_id
 from gateway.domain.times import Clock
 from gateway.memories.index import keywords
-from gateway.memories.sql import links, memories, redactions, versions
+from gateway.memories.sql import links, memories, redactions, replacements, versions
 from gateway.memories.sql.memories import RowState
 from gateway.safety.cleaning import Clean
 from gateway.safety.drafts import CleanDraft
@@ -30,6 +30,7 @@ class Writer:
         """Store and index one row exactly as described, and return its `seq`."""
         seq = memories.insert(tx, draft, state)
         keywords.add(tx, seq, draft)
+        replacements.enqueue(tx, seq)
         redactions.tally(tx, principal.user_id, draft.redacted)
         changes.record(tx, principal, self._clock(), Action.ADD, state.id, **detail)
         return seq
@@ -78,6 +79,7 @@ class Writer:
             self.pin(tx, principal, old, False)
         for old_id in old_ids:
             versions.supersede(tx, old_id, new_id, self._clock())
+            replacements.hand_over(tx, old_id, new_id, reworded=reworded)
             self.set_status(tx, principal, old_id, Status.ACTIVE, Status.SUPERSEDED, by=new_id)
         successor = dict.fromkeys(old_ids, new_id)
         for link in links.touching(tx, old_ids):
@@ -148,6 +150,8 @@ class Writer:
         return added
 
     def unlink(self, tx: Transaction, principal: Principal, link: Link) -> bool:
+        if link.type is LinkType.CONTRADICTS:
+            replacements.remove(tx, link.source_id, link.target_id)
         if removed := links.remove(tx, link):
             detail = {"target": link.target_id, "type": link.type}
             changes.record(tx, principal, self._clock(), Action.UNLINK, link.source_id, **detail)

@@ -4,13 +4,15 @@ docs/search.md explains each part, and docs/benchmarks.md has the measurements b
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gateway.models.embedder import Embedder, unit
+from gateway.search import closeness
 from gateway.search.corpus import Corpus, Floats, Integers, Matches, Span, top
 from gateway.search.dates import Period
+from gateway.search.fitted import weights_for
 from gateway.search.matching import match
 from gateway.search.terms import is_literal, is_prose, names, opening_term, query_terms
 
@@ -18,10 +20,12 @@ _POOLS = (50, 200, 1000, 4000)
 """How many candidates words and meaning each put forward."""
 _TERMS = 64
 _NAMES = 4
-_KEYWORD_SHARE = 0.55
-_NAME_BONUS = 0.15
+_KEYWORD_SHARE = 0.38
+_NAME_BONUS = 0.22
 _DATE_BONUS = 0.5
 _LITERAL_BONUS = 1.0
+_OCCASION_BONUS = 0.4
+_OCCASION_REACH = 0.4
 _DAY = 86_400 * 10**6
 # People often write a thing down some days after it happened, and a day is not the same in every zone.
 _EARLY, _LATE = _DAY, 4 * _DAY
@@ -35,6 +39,12 @@ class Ranking:
     """How much each of the query's terms counted."""
     more: bool = False
     """Whether a larger pool could find others."""
+    closeness: dict[int, float] = field(default_factory=dict)
+    """For each of the passages, how surely it answers the query. See `closeness.py`."""
+    cosines: dict[int, float] = field(default_factory=dict)
+    """Each candidate's cosine with the query, after taking out what all of them share."""
+    exact: frozenset[int] = frozenset()
+    """The passages that hold the very thing typed: a literal, or every one of some bare keywords."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +69,25 @@ def rank(corpus: Corpus, question: Question) -> Iterator[Ranking]:
     A caller takes from each pool what the earlier ones lacked, so that the pages of a search never overlap.
     """
     words = _Words(corpus, question.text, question.period)
+    meaning = question.meaning
     for count in _POOLS:
-        if question.meaning:
-            ranking = _by_meaning(corpus, question, question.meaning, words, count)
-        else:
-            ranking = Ranking(_best(words.ids, words.scores, count), words.weights, len(words.ids) > count)
+        ranking = _by_meaning(corpus, question, meaning, words, count) if meaning else _by_words(words, count)
         yield ranking
         if not ranking.more:
             return
+
+
+def _by_words(words: "_Words", count: int) -> Ranking:
+    best = _first(words.scores, count)
+    ids = words.ids[best]
+    sure = _by_id(ids, closeness.by_words(words.coverage[best]))
+    return Ranking(
+        list(_by_id(ids, words.scores[best]).items()),
+        words.weights,
+        len(words.ids) > count,
+        sure,
+        exact=words.exact(ids),
+    )
 
 
 def _by_meaning(
@@ -83,23 +104,36 @@ def _by_meaning(
         return Ranking([], {})
 
     vectors, occurred = corpus.describe(ids, len(meaning.vector))
-    keyword, named, literal = words.of(ids)
-    embedded = vectors.any(axis=1)
+    keyword, named, literal, coverage = words.of(ids)
+    embedded, cosines = vectors.any(axis=1), np.vecdot(vectors, meaning.vector)
+    centred = _centred_cosines(meaning.vector, vectors[embedded])
     # A passage that awaits its vector is neither helped nor harmed by that.
-    closeness = keyword.copy()
-    closeness[embedded] = _closeness(meaning.vector, vectors[embedded])
+    meant = keyword.copy()
+    meant[embedded] = _from_one_down(centred)
     timely = _timeliness(occurred, period)
-    floor = _floor(text, meaning, words_found=len(words.ids) > 0)
-    near = (np.vecdot(vectors, meaning.vector) >= floor) & embedded
-    related = near & (closeness + timely >= 0.25)
+    near = (cosines >= _floor(text, meaning, words_found=len(words.ids) > 0)) & embedded
+    related = near & (meant + timely >= 0.25)
     more = near.sum() >= count or (with_words and len(words.ids) > count)
 
-    scores = closeness
+    scores = meant
     if with_words:
         related |= keyword > 0
-        scores = _KEYWORD_SHARE * keyword + (1 - _KEYWORD_SHARE) * closeness + _LITERAL_BONUS * literal
+        scores = _KEYWORD_SHARE * keyword + (1 - _KEYWORD_SHARE) * meant + _LITERAL_BONUS * literal
     scores = scores + _NAME_BONUS * named + _DATE_BONUS * timely
-    return Ranking(_best(ids[related], scores[related], len(ids)), words.weights, bool(more))
+    scores += _OCCASION_BONUS * _same_occasion(scores, occurred)
+    sure = np.where(
+        embedded,
+        closeness.by_meaning(meaning.vector, vectors, coverage, weights_for(meaning.embedder)),
+        closeness.by_words(coverage),
+    )
+    return Ranking(
+        _best(ids[related], scores[related], len(ids)),
+        words.weights,
+        bool(more),
+        _by_id(ids[related], sure[related]),
+        _by_id(ids[embedded], centred),
+        words.exact(ids),
+    )
 
 
 def by_overlap(corpus: Corpus, text: str, count: int) -> Ranking:
@@ -129,7 +163,9 @@ class _Words:
         places = np.flatnonzero(sums > 0)
         self.ids = found.ids[places]
         whole = rarities.sum()
-        self._literal = (sums[places] > 0.9999 * whole) & any(map(is_literal, terms))
+        self.coverage = sums[places] / whole
+        self._wants_exact = any(map(is_literal, terms)) or not is_prose(text)
+        self._literal = (self.coverage > 0.9999) & any(map(is_literal, terms))
         damped = sums[places] / (0.9 + found.lengths[places].astype(np.float32) / 160)
         # Measured mostly against the whole query, so that the best of some poor matches stays poor.
         self._keyword = (damped / (damped.max(initial=0) ** 0.3 * whole**0.7)).astype(np.float32)
@@ -140,13 +176,16 @@ class _Words:
         bonus = _NAME_BONUS * self._named + _DATE_BONUS * _timeliness(found.occurred[places], period)
         self.scores = (self._keyword + bonus + _LITERAL_BONUS * self._literal).astype(np.float32)
 
-    def of(self, ids: Integers) -> tuple[Floats, Floats, Floats]:
-        """Each passage's keyword score, whether it opens with the query's name, and whether it is literal."""
+    def exact(self, ids: Integers) -> frozenset[int]:
+        return frozenset(ids[self.of(ids)[3] > 0.9999].tolist() if self._wants_exact else ())
+
+    def of(self, ids: Integers) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each passage's keyword score, whether it opens with the query's name or is literal, and its coverage."""
         theirs = self.ids.searchsorted(ids, "right") > self.ids.searchsorted(ids)
         mine = self.ids.searchsorted(ids[theirs])
-        parts = np.zeros((3, len(ids)), np.float32)
-        parts[:, theirs] = self._keyword[mine], self._named[mine], self._literal[mine]
-        return parts[0], parts[1], parts[2]
+        parts = np.zeros((4, len(ids)), np.float32)
+        parts[:, theirs] = self._keyword[mine], self._named[mine], self._literal[mine], self.coverage[mine]
+        return parts[0], parts[1], parts[2], parts[3]
 
 
 def _rarities(corpus: Corpus, holders: list[Integers]) -> Floats:
@@ -161,17 +200,42 @@ def _sums(found: Matches, weights: Floats) -> Floats:
     return sums
 
 
-def _closeness(query: Floats, vectors: Floats) -> Floats:
-    """From 1 for the nearest down to 0.
+def _centred_cosines(query: Floats, vectors: Floats) -> Floats:
+    """Cosines after taking out what all candidates have in common.
 
-    What all candidates have in common is taken out first. Otherwise a vague passage, which is near to
-    everything on the topic, beats the one that answers.
+    Otherwise a vague passage, which is near to everything on the topic, beats the one that answers.
     """
-    centre = 0.9 * vectors.sum(axis=0) / (len(vectors) + 1)
-    cosines = np.vecdot(unit(vectors - centre), unit(query - centre))
+    centre = 0.95 * vectors.sum(axis=0) / (len(vectors) + 1)
+    cosines: Floats = np.vecdot(unit(vectors - centre), unit(query - centre))
+    return cosines
+
+
+def _from_one_down(cosines: Floats) -> Floats:
+    """Scale from 1 for the nearest down to 0."""
     best = cosines.max(initial=-1)
-    closeness: Floats = 1 - (best - cosines) / max(best - cosines.min(initial=1), 0.3)
-    return closeness
+    scaled: Floats = 1 - (best - cosines) / max(best - cosines.min(initial=1), 0.3)
+    return scaled
+
+
+def _same_occasion(scores: Floats, occurred: Integers) -> Floats:
+    """How near to the top the best other passage of the very same moment is.
+
+    Notes from one meeting or conversation belong together, though only one of them may name the subject.
+    """
+    order = np.lexsort((-scores, occurred))
+    _, firsts, groups, sizes = np.unique(
+        occurred[order], return_index=True, return_inverse=True, return_counts=True
+    )
+    # The best other is the group's first, except for the first itself, for which it is the second.
+    others = firsts[groups]
+    others[firsts] += sizes > 1
+    nearness = np.empty_like(scores)
+    nearness[order] = (scores[order][others] - scores.max() + _OCCASION_REACH).clip(0) * (sizes[groups] > 1)
+    return nearness
+
+
+def _by_id(ids: Integers, values: Floats) -> dict[int, float]:
+    return dict(zip(ids.tolist(), values.tolist(), strict=True))
 
 
 def _floor(text: str, meaning: QueryVector, *, words_found: bool) -> float:

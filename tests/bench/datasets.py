@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+LIVES = Path(__file__).with_name("lives")
+
 
 @dataclass(frozen=True)
 class Note:
@@ -29,6 +31,52 @@ class Question:
 class Dataset:
     notes: list[Note]
     questions: list[Question]
+
+
+@dataclass(frozen=True)
+class Fact:
+    id: str
+    date: str
+    scope: str
+    text: str
+    replaces: str | None = None
+
+
+@dataclass(frozen=True)
+class Asked:
+    scope: str | None
+    text: str
+    answer: str | None = None
+
+
+@dataclass(frozen=True)
+class Life:
+    name: str
+    facts: list[Fact]
+    questions: list[Asked]
+
+    @property
+    def english(self):
+        return self.name.split("-")[0] == "en"
+
+    def replaced_by(self, id):
+        """The ids of every fact that this one made untrue, directly or through others."""
+        old = next((fact.replaces for fact in self.facts if fact.id == id), None)
+        return [old, *self.replaced_by(old)] if old else []
+
+
+def lives(folder=LIVES):
+    """One for each file, whose name starts with its language's code."""
+    found = []
+    for path in sorted(folder.glob("*.txt")):
+        life = Life(path.stem, [], [])
+        for kind, *fields in _rows(path.resolve()):
+            if kind == "M":
+                life.facts.append(Fact(*fields[:4], *(field.split()[-1] for field in fields[4:])))
+            elif kind in ("Q", "U"):
+                life.questions.append(Asked(None if fields[0] == "-" else fields[0], *fields[1:]))
+        found.append(life)
+    return found
 
 
 def locomo(path):
@@ -89,7 +137,7 @@ def export(notes, path):
 
 
 def _rows(name):
-    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    lines = (Path(__file__).parent / name).read_text(encoding="utf-8").splitlines()
     return [[part.strip() for part in line.split("|")] for line in lines if not line.startswith("#")]
 
 

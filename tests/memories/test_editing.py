@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gateway.domain.records import Draft
+from gateway.memories.conflicts.detection import Comparison
 from gateway.memories.editing import Edit
 from tests.support.secrets import github_token
 
@@ -193,7 +194,7 @@ def test_bad_input_is_named_and_stores_nothing(call, laptop, arguments, named):
 def test_a_tag_added_while_a_new_version_is_prepared_is_kept(services, owner, monkeypatch, way):
     def retag_meanwhile(*_):
         memories.update(owner, id, Edit(tags=("old", "new")))
-        return []
+        return Comparison()
 
     memories = services.memories
     id = memories.remember(owner, Draft(content="First words", tags=("old",))).memory.id

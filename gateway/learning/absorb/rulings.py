@@ -10,12 +10,14 @@ from gateway.domain.errors import GatewayError
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Memory, Status
 from gateway.learning.absorb.judge import LONGEST, Merge, Ruling, Verdict, judge
+from gateway.memories.conflicts.detection import Comparison
 from gateway.memories.conflicts.rules import conflict, may_conflict
 from gateway.memories.linker import Linker
 from gateway.memories.lookup import find
 from gateway.memories.sql import memories
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
+from gateway.search.replacement import POSSIBLE
 
 _FACTS_A_CALL = 6
 _SHOWN_FOR_A_FACT = 3
@@ -32,6 +34,19 @@ class Absorbed:
     nearby: list[Memory] = field(default_factory=list)
     fresh: bool = True
     """Whether this call adds it."""
+    comparison: Comparison = field(default_factory=lambda: Comparison(complete=False))
+
+    @property
+    def suspects(self) -> list[Memory]:
+        """The active memories that it may replace by their meaning, if no verdict has dealt with them."""
+        if self.verdict in (Verdict.DUPLICATE, Verdict.UPDATE):
+            return []
+        flagged = {other.id for other in self.others} if self.verdict is Verdict.CONTRADICTION else set()
+        return [
+            other
+            for other, likelihood, _ in self.comparison.similar
+            if likelihood >= POSSIBLE and other.status is Status.ACTIVE and other.id not in flagged
+        ][:_SHOWN_FOR_A_FACT]
 
 
 @dataclass(frozen=True)
@@ -158,7 +173,7 @@ class Tidier:
             content=text,
             tags=tuple(tag for part in parts for tag in part.tags),
             metadata={key: value for part in parts for key, value in part.metadata.items()},
-            occurred_at=None,
+            occurred_at=parts[-1].draft().occurred_at,
         )
         cleaned = policy.authorize_and_redact(self._principal, draft, self._core.cleaner)
         self._replaced.update(part.id for part in parts)

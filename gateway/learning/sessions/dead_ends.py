@@ -1,6 +1,7 @@
 """Finds the earlier attempts that a client should know of before it goes on."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from gateway.domain.principal import Principal
 from gateway.domain.records import GLOBAL
@@ -11,11 +12,15 @@ from gateway.learning.sessions.similarity import SIMILAR, Meanings, likeness
 from gateway.memories.index.search import Search
 from gateway.runtime.core import Core
 from gateway.safety import blocks
+from gateway.search.terms import query_terms
 
 _SEARCHED = 2000
 _SHOWN = 10
 _WARNED = 3
 _SAME_APPROACH = 0.6
+_SEARCHED_BY_RECALL = 200
+_MOST_OF_A_QUERY = 0.5
+_HINTED = 2
 _PART_CHARACTERS = 600
 
 
@@ -49,10 +54,20 @@ class DeadEnds:
         )
         return _best(scored, _SAME_APPROACH)[:_WARNED]
 
-    def _bearing_on(self, principal: Principal, scope: str) -> list[DeadEnd]:
+    def asked_about(self, principal: Principal, query: str, scope: str | None) -> list[DeadEnd]:
+        """Rejected attempts that hold most of a query's words. Every recall asks, so it runs no model."""
+        wanted = set(query_terms(query))
+        scored = (
+            (len(wanted & _terms(f"{one.attempt.approach} {one.attempt.reason or ''}")) / len(wanted), one)
+            for one in self._bearing_on(principal, scope or GLOBAL, _SEARCHED_BY_RECALL)
+            if one.attempt.outcome is AttemptOutcome.REJECTED and wanted
+        )
+        return _best(scored, _MOST_OF_A_QUERY)[:_HINTED]
+
+    def _bearing_on(self, principal: Principal, scope: str, limit: int = _SEARCHED) -> list[DeadEnd]:
         """Newest first. What failed in one project may well work in another."""
         with self._core.db.read() as tx:
-            newest = sql.dead_ends(tx, principal, _SEARCHED)
+            newest = sql.dead_ends(tx, principal, limit)
         return [one for one in newest if _related(scope, one.session.scope)]
 
 
@@ -72,6 +87,11 @@ def as_block(dead_end: DeadEnd) -> blocks.Block:
 
 def _opening(text: str) -> str:
     return text if len(text) <= _PART_CHARACTERS else f"{text[:_PART_CHARACTERS]}…"
+
+
+@lru_cache(maxsize=4096)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(query_terms(text))
 
 
 def _related(one: str, other: str) -> bool:

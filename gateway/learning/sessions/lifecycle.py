@@ -8,7 +8,7 @@ from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain import limits
 from gateway.domain.errors import Invalid, NotFound
-from gateway.domain.principal import Principal
+from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import GLOBAL, Draft, Link, LinkType, Memory, MemoryType, Status, new_id
 from gateway.learning.briefings.builder import Briefing, Briefings
 from gateway.learning.guides.records import TaskOutcome
@@ -160,6 +160,12 @@ class Sessions:
             linked = self._link(tx, principal, current, [written.memory for written in stored])
             sql.end(tx, current.id, now, outcome)
         return Ended(replace(current, ended=now, outcome=outcome), stored, linked)
+
+    def rejected_like(self, principal: Principal, query: str, scope: str | None) -> list[DeadEnd]:
+        """What `recall` adds for a query. Only a client with the learning tools may see attempts."""
+        if not policy.has_tool_set(principal, ToolSet.LEARNING):
+            return []
+        return self._dead_ends.asked_about(principal, query, self._core.scope(scope) if scope else None)
 
     def recent(self, principal: Principal, limit: int) -> list[Session]:
         with self._core.db.read() as tx:

@@ -7,13 +7,13 @@ from pydantic import Field
 
 from gateway.accounts import policy
 from gateway.domain.principal import Principal, ToolSet
-from gateway.domain.records import LinkType, Memory
+from gateway.domain.records import LinkType, Memory, MemoryType
 from gateway.learning.absorb.absorber import Absorber, Absorption
 from gateway.learning.absorb.judge import Verdict
 from gateway.learning.briefings.builder import Briefings
 from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.mcp import advice, instructions, replies
-from gateway.mcp.arguments import Arguments, Texts, Words
+from gateway.mcp.arguments import Arguments, Texts, Time, Words
 from gateway.mcp.tool import Effect, tool
 from gateway.memories.conflicts.resolution import Conflicts
 from gateway.memories.feedback import Feedback
@@ -50,13 +50,23 @@ class AbsorbArguments(Arguments):
     facts: Texts = Field(description="Up to 100 statements, each complete by itself")
     scope: str | None = None
     tags: Words = ()
+    type: MemoryType = MemoryType.FACT
+    occurred_at: Time | None = None
     dry_run: bool = False
 
 
 @tool(ToolSet.MEMORY, Effect.PROPOSE, AbsorbArguments, uses=lambda s: (s.absorber, s.suggestions))
 def absorb(absorber: Absorber, suggestions: Suggestions, principal: Principal, args: AbsorbArguments) -> str:
     """Save many facts. Reports each as duplicate, update, contradiction, related or new."""
-    result = absorber.absorb(principal, args.facts, args.scope or None, args.tags, dry_run=args.dry_run)
+    result = absorber.absorb(
+        principal,
+        args.facts,
+        args.scope or None,
+        args.tags,
+        type=args.type,
+        occurred_at=args.occurred_at,
+        dry_run=args.dry_run,
+    )
     counts = Counter(one.verdict for one in result.facts)
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     if result.dry_run:
@@ -69,6 +79,7 @@ def absorb(absorber: Absorber, suggestions: Suggestions, principal: Principal, a
         *_absorbed(result, may_settle=not result.dry_run and not policy.only_proposes(principal)),
         summary,
         replies.redacted(result.redacted),
+        replies.new_scope(result.similar_scopes),
         result.judge_failure and f"Only rules compared some facts. {result.judge_failure}",
         advice.on_default_scope(principal, result.facts[0].memory)
         if result.facts and not args.scope
@@ -132,6 +143,13 @@ def _absorbed(result: Absorption, *, may_settle: bool) -> Iterator[str]:
         }[one.verdict]
         settle = one.verdict is Verdict.CONTRADICTION and next(calls, None) is not None
         yield f"{number}. {outcome}." + (replies.settling(one.memory, one.others[0]) if settle else "")
+        for other in one.suspects:
+            call = (
+                f" If so: {replies.superseding(one.memory, other)}" if next(calls, None) is not None else ""
+            )
+            yield f"   It may replace {named(other)}.{call}"
+    if may_settle and any(one.suspects for one in result.facts):
+        yield replies.CHECK_NOW
     for merged in result.consolidations:
         parts = ", ".join(map(named, merged.parts))
         if merged.memory.seq:
@@ -140,7 +158,8 @@ def _absorbed(result: Absorption, *, may_settle: bool) -> Iterator[str]:
         else:
             yield f"Would consolidate {parts} into:"
             yield blocks.data_block("consolidation", merged.memory.content)
-    shown = [one.memory for one in result.facts] + [other for one in result.facts for other in one.others[:3]]
+    shown = [one.memory for one in result.facts]
+    shown += [other for one in result.facts for other in (*one.suspects, *one.others[:3])]
     yield from (blocks.preview(memory) for memory in {one.id: one for one in shown if one.seq}.values())
 
 

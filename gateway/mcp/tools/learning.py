@@ -67,9 +67,7 @@ def _conflicts(conflicts: Conflicts, principal: Principal, limit: int = 20) -> I
     for one in found[:limit]:
         yield blocks.preview(one.new)
         yield blocks.preview(one.old)
-        cause = (
-            f"{one.new.id} is newer than {one.old.id}, and may contradict it ({one.reason or 'linked so'})."
-        )
+        cause = f"{one.new.id} is newer than {one.old.id}, and may replace it ({one.reason or 'linked so'})."
         yield cause + replies.settling(one.new, one.old) * policy.may_change(principal)
 
 

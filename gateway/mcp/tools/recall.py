@@ -9,11 +9,13 @@ from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Memory, MemoryType, Status
+from gateway.learning.sessions.dead_ends import as_block
+from gateway.learning.sessions.lifecycle import Sessions
 from gateway.mcp.arguments import Arguments, EndTime, Fields, Time, Words
 from gateway.mcp.tool import Effect, tool
 from gateway.memories.links import Links
 from gateway.memories.queries import Follow, Mode, Query
-from gateway.memories.reader import Found, Reader
+from gateway.memories.reader import Found, Reader, ResultPage
 from gateway.safety import blocks
 
 _LINKS_SHOWN = 20
@@ -34,11 +36,11 @@ class RecallArguments(Arguments):
     after: Time | None = Field(None, description="ISO date")
     before: Time | None = None
     as_of: EndTime | None = Field(None, description="What was stored then")
-    follow: Follow = Follow.ACTIVE
+    follow: Follow | None = None
     mode: Mode = Mode.HYBRID
     detail: Detail = Detail.PREVIEW
     fields: Words = ()
-    limit: int = Field(10, ge=1, le=limits.RESULTS)
+    limit: int | None = Field(None, ge=1, le=limits.RESULTS)
     cursor: str | None = None
 
     @field_validator("fields")
@@ -50,32 +52,50 @@ class RecallArguments(Arguments):
         return fields
 
     def as_query(self) -> Query:
-        conditions = {name: value for name, value in self if name not in ("query", "detail", "fields")}
-        return Query(text=self.query, **conditions)
+        conditions = {
+            name: value for name, value in self if name not in ("query", "detail", "fields", "limit")
+        }
+        return Query(text=self.query, limit=self.limit or Query.limit, trim=not self.limit, **conditions)
 
 
-@tool(ToolSet.MEMORY, Effect.READ, RecallArguments, uses=lambda s: (s.reader,))
-def recall(reader: Reader, principal: Principal, args: RecallArguments) -> str:
+@tool(ToolSet.MEMORY, Effect.READ, RecallArguments, uses=lambda s: (s.reader, s.sessions))
+def recall(reader: Reader, sessions: Sessions, principal: Principal, args: RecallArguments) -> str:
     """Search the user's memory by meaning and keyword. With no query, list the newest."""
     page = reader.recall(principal, args.as_query())
+    attempts = (
+        sessions.rejected_like(principal, args.query, args.scope) if args.query and not args.cursor else []
+    )
+    hints = [*_scope_hints(page), "An earlier session tried this, and rejected it:" if attempts else None]
+    hints += map(as_block, attempts)
     if not page.found:
-        return "No memories match."
+        return blocks.reply("No memories match.", *hints)
     shown = blocks.fitting(_shown(one, args) for one in page.found)
     more = page.more or len(shown) < len(page.found)
     cut = any(' part="' in block.partition("\n")[0] for block in shown)
     return blocks.reply(
+        None if page.close else "No close match. These are only the nearest, and may not answer it.",
         *shown,
         "A block with a part attribute is an excerpt: read the rest with get." if cut else None,
         f'There are more: repeat the call with cursor="{page.found[len(shown) - 1].cursor}".'
         if more
         else None,
+        *hints,
     )
+
+
+def _scope_hints(page: ResultPage) -> Iterator[str]:
+    if page.closer_in_global:
+        yield 'The scope global has a closer match: repeat the call with scope="global".'
+    if page.similar_scopes:
+        yield "That scope holds no memories. You may have meant:"
+        yield blocks.data_block("scopes", "\n".join(page.similar_scopes))
 
 
 def _shown(found: Found, args: RecallArguments) -> blocks.Block:
     if args.detail is Detail.FULL:
         return blocks.part(found.memory, fields=args.fields or None)[0]
-    return blocks.preview(found.memory, found.offset, fields=args.fields or None)
+    matched = "an earlier version" if found.by_old_wording else None
+    return blocks.preview(found.memory, found.offset, fields=args.fields or None, matched=matched)
 
 
 class GetArguments(Arguments):

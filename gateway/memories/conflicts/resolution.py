@@ -14,15 +14,17 @@ from gateway.memories.conflicts.statements import READ_CHARACTERS, Statement, st
 from gateway.memories.links import Links
 from gateway.memories.lookup import find_active
 from gateway.memories.sketches import Sketch
-from gateway.memories.sql import links, memories, scans
+from gateway.memories.sql import links, memories, replacements, scans
 from gateway.memories.sql.filters import Filter
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.search.overlap import likely_pairs
+from gateway.search.replacement import LIKELY
 
 SCANNED = 20_000
 """A scan reads this many of the newest memories."""
 _RIVALS = 4
+_BY_MEANING = "a newer statement on the same subject"
 
 
 @dataclass(frozen=True)
@@ -41,18 +43,18 @@ class Conflicts:
         self._links = links
 
     def open(self, principal: Principal, limit: int = 50) -> list[Conflict]:
-        """Those that are linked and not yet settled, newest first."""
+        """Those that are not yet settled: the linked ones, newest first, and then the likely ones, best first."""
         with self._core.db.read() as tx:
-            return _loaded(tx, principal, _linked(tx, Filter(principal))[:limit])
+            return _loaded(tx, principal, _unsettled(tx, Filter(principal))[:limit])
 
     def count(self, principal: Principal) -> int:
         with self._core.db.read() as tx:
-            return len(_linked(tx, Filter(principal)))
+            return len(_unsettled(tx, Filter(principal)))
 
     def scan(self, principal: Principal, limit: int = 1000) -> list[Conflict]:
-        """The open conflicts, then likely ones that are not linked, such as imported ones. Writes nothing."""
+        """The open conflicts, then others that the word rules find, as among imports. Writes nothing."""
         with self._core.db.read() as tx:
-            linked = _linked(tx, Filter(principal))
+            linked = _unsettled(tx, Filter(principal))
             claims = scans.sketches(tx, Filter(principal, types=CLAIMS), READ_CHARACTERS, limit=SCANNED)
         found = list(_likely(claims[::-1]))[::-1]
         with self._core.db.read() as tx:
@@ -77,8 +79,11 @@ class Conflicts:
             self._writer.unlink(tx, principal, link)
 
 
-def _linked(tx: Transaction, wanted: Filter) -> list[tuple[str, str]]:
-    return [(one, other) for one, other, _ in scans.links_among(tx, wanted, LinkType.CONTRADICTS)]
+def _unsettled(tx: Transaction, wanted: Filter) -> list[tuple[str, str]]:
+    linked = [(one, other) for one, other, _ in scans.links_among(tx, wanted, LinkType.CONTRADICTS)]
+    known = set(map(frozenset, linked))
+    likely = [(guess.old_id, guess.new_id) for guess in replacements.among(tx, wanted, LIKELY)]
+    return [*linked, *(pair for pair in likely if frozenset(pair) not in known)]
 
 
 def _loaded(tx: Transaction, principal: Principal, pairs: Sequence[tuple[str, str]]) -> list[Conflict]:
@@ -90,10 +95,12 @@ def _loaded(tx: Transaction, principal: Principal, pairs: Sequence[tuple[str, st
         for one, other in pairs
         if one in found and other in found
     )
-    return [
-        Conflict(old, new, conflict(old.content, new.content), old.id in new.conflicts_with)
-        for old, new in ordered
-    ]
+    return [_conflict(old, new) for old, new in ordered]
+
+
+def _conflict(old: Memory, new: Memory) -> Conflict:
+    linked = old.id in new.conflicts_with
+    return Conflict(old, new, conflict(old.content, new.content) or (None if linked else _BY_MEANING), linked)
 
 
 def _likely(claims: Sequence[Sketch]) -> Iterator[tuple[str, str]]:
@@ -113,7 +120,9 @@ def _likely(claims: Sequence[Sketch]) -> Iterator[tuple[str, str]]:
             if disagreement([ordered[earlier][1]], [ordered[later][1]])
         }
         for old, new in pairs:
-            if scope in (claims[old].scope, claims[new].scope) and disagreement(parsed[old], parsed[new]):
+            if scope in (claims[old].scope, claims[new].scope) and conflict(
+                claims[old].opening, claims[new].opening
+            ):
                 yield claims[old].id, claims[new].id
 
 

@@ -11,6 +11,7 @@ from itertools import takewhile
 from gateway.domain.records import Memory, MemoryType, Status
 from gateway.domain.scopes import within
 from gateway.memories.conflicts import lexicon
+from gateway.memories.conflicts.people import different_people
 from gateway.memories.conflicts.statements import LITERAL, NAME, WORD, Statement, Term, statements
 from gateway.memories.conflicts.values import DATE_KINDS
 
@@ -32,9 +33,10 @@ class Reason(StrEnum):
 
 
 def may_conflict(old: Memory, type: MemoryType, scope: str) -> bool:
-    """Two projects may differ, and a project may depart from what is global."""
+    """Two projects may differ, and a project may depart from what is global. So may a temporary fact."""
     return (
         old.status is Status.ACTIVE
+        and not old.valid_until
         and old.type in CLAIMS
         and type in CLAIMS
         and (within(old.scope, scope) or within(scope, old.scope))
@@ -42,7 +44,8 @@ def may_conflict(old: Memory, type: MemoryType, scope: str) -> bool:
 
 
 def conflict(old_text: str, new_text: str) -> Reason | None:
-    return disagreement(statements(old_text), statements(new_text))
+    reason = disagreement(statements(old_text), statements(new_text))
+    return None if reason and different_people(old_text, new_text) else reason
 
 
 def disagreement(old: Sequence[Statement], new: Sequence[Statement]) -> Reason | None:

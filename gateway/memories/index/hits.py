@@ -1,7 +1,7 @@
-"""Turns ranked passages into the memories that they belong to, weighed by votes and disuse."""
+"""Turns ranked passages into current memories: weighed by votes and disuse, and the newer before the older."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,9 +12,10 @@ from gateway.domain.records import WORK, Memory, MemoryType, Status
 from gateway.memories import fading
 from gateway.memories.index.keywords import PLACES
 from gateway.memories.lookup import history
-from gateway.memories.queries import Follow
-from gateway.memories.sql import memories
-from gateway.memories.sql.filters import Filter
+from gateway.memories.sql import memories, replacements, versions
+from gateway.memories.sql.filters import Filter, where
+from gateway.search import closeness, replacement
+from gateway.search.fitted import Weights
 from gateway.search.passages import match_offset
 from gateway.search.ranking import Ranking
 
@@ -22,7 +23,13 @@ _BAND = 30
 """Weights reorder this many candidates at a time, so that most searches weigh only the first band."""
 _LOADED_AT_ONCE = 12
 _EXPIRED_WEIGHT = 0.5
+_OLD_WORDING_WEIGHT = 0.95
+_MOST_LIFTED = 8
+"""How many ever newer memories one match can bring before it."""
 _HOUR = 3600 * 10**6
+
+_Doubts = dict[str, list[replacements.Replacement]]
+"""For the id of a memory, what may have replaced it."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +38,22 @@ class Hit:
     score: float
     offset: int = 0
     """Where the part of the content that matched starts."""
+    closeness: float = closeness.CLOSE
+    by_old_wording: bool = False
+    """Whether it was an earlier version that matched."""
+
+    @property
+    def strong(self) -> bool:
+        """Whether it matches well enough to be offered unasked."""
+        return self.closeness >= closeness.STRONG
 
 
 class _Match(NamedTuple):
-    """The passage of a memory that matched best."""
-
     score: float
     seq: int
+    """The memory to give."""
+    passage: int
+    """The best passage of it, or of an earlier version."""
     start: int
     stop: int
 
@@ -45,75 +61,154 @@ class _Match(NamedTuple):
 class Hits:
     """Serves one search. It gives each memory once, and reads no further than the caller takes."""
 
-    def __init__(self, tx: Transaction, wanted: Filter, now: datetime) -> None:
-        self._tx, self._wanted, self._now = tx, wanted, now
-        self._then = wanted.as_of or now
+    def __init__(self, tx: Transaction, wanted: Filter, now: datetime, *, latest: bool = False) -> None:
+        """With `latest`, a superseded match stands for its current version, if that passes the filter too."""
+        self._tx, self._now, self._then, self._latest = tx, now, wanted.as_of or now, latest
+        current = tuple(status for status in wanted.statuses if status is not Status.SUPERSEDED)
+        self._wanted = replace(wanted, statuses=current, as_of=None) if latest else wanted
         self._given: set[int] = set()
+        self._heads: dict[str, str] = {}
 
-    def of(self, ranking: Ranking, *, newer_first: bool = False) -> Iterator[Hit]:
-        """The ranking's memories, best first. With `newer_first`, each comes after its newer rivals."""
+    def of(self, ranking: Ranking) -> Iterator[Hit]:
+        """The ranking's memories, best first."""
+        for batch in self._batches(ranking):
+            yield from self._once(batch)
+
+    def newer_first(self, ranking: Ranking, weights: Weights | None) -> Iterator[Hit]:
+        """As `of`, but each memory comes after the newer ones that contradict it or may have replaced it."""
+        best, exact = None, {id // PLACES for id in ranking.exact}
+        for batch in self._batches(ranking):
+            best = batch[0].score if best is None else best
+            doubts = self._doubts([hit.memory for hit in batch])
+            for hit in batch:
+                if hit.memory.seq not in self._given:
+                    line = self._with_successors(hit, doubts, ranking, weights, hit.score - best)
+                    # Someone who types the old value wants to see it, so a guess only follows it.
+                    sought = hit.memory.seq in exact and not hit.memory.conflicts_with
+                    if sought and exact.isdisjoint(one.memory.seq for one in line[1:]):
+                        yield from self._once(line)
+                    yield from self._once(reversed(line))
+
+    def with_histories(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+        """Every version of each hit, oldest first. A history is read once."""
+        done: set[str] = set()
+        for hit in hits:
+            if hit.memory.id not in done:
+                for one in history(self._tx, self._wanted.principal, hit.memory):
+                    done.add(one.id)
+                    offset = hit.offset if one.id == hit.memory.id else 0
+                    yield replace(hit, memory=marked(one, self._then), offset=offset)
+
+    def _once(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+        for hit in hits:
+            if hit.memory.seq not in self._given:
+                self._given.add(hit.memory.seq)
+                yield hit
+
+    def _with_successors(
+        self, hit: Hit, doubts: _Doubts, ranking: Ranking, weights: Weights | None, shortfall: float
+    ) -> list[Hit]:
+        """The hit, what may have replaced it, and so on. Each names the next."""
+        line = [hit]
+        while len(line) <= _MOST_LIFTED:
+            last = line[-1].memory
+            guesses = (doubts if last is hit.memory else self._doubts([last])).get(last.id, [])
+            newer = self._successor(last, guesses, ranking, weights, shortfall)
+            if not newer or any(one.memory.id == newer.id for one in line):
+                break
+            line[-1] = replace(line[-1], memory=replace(last, maybe_replaced_by=newer.id))
+            line.append(Hit(marked(newer, self._then), hit.score, closeness=hit.closeness))
+        return line
+
+    def _doubts(self, olds: Sequence[Memory]) -> _Doubts:
+        doubts: _Doubts = {}
+        for guess in replacements.of(self._tx, self._wanted, [old.id for old in olds], replacement.POSSIBLE):
+            doubts.setdefault(guess.old_id, []).append(guess)
+        return doubts
+
+    def _successor(
+        self,
+        old: Memory,
+        guesses: Sequence[replacements.Replacement],
+        ranking: Ranking,
+        weights: Weights | None,
+        shortfall: float,
+    ) -> Memory | None:
+        """The memory within the filter that most likely replaces this one, if any is likely enough."""
+
+        def given_query(guess: replacements.Replacement) -> float:
+            cosine = ranking.cosines.get(guess.new_seq * PLACES)
+            return replacement.given_query(guess.likelihood, cosine, shortfall, weights) if weights else 0
+
+        if rivals := memories.among(self._tx, self._wanted, old.conflicts_with):
+            newest = max(rivals, key=lambda rival: rival.recency)
+            if newest.recency > old.recency and not newest.valid_until:
+                return newest
+        likely = [
+            guess
+            for guess in guesses
+            if guess.likelihood >= replacement.LIKELY or given_query(guess) >= replacement.LIFTED
+        ]
+        chosen = max(likely, key=given_query, default=None)
+        return memories.get(self._tx, self._wanted.principal, chosen.new_id) if chosen else None
+
+    def _batches(self, ranking: Ranking) -> Iterator[list[Hit]]:
         leading: dict[int, tuple[int, float]] = {}
         for id, score in ranking.passages:
             if id // PLACES not in self._given:
                 leading.setdefault(id // PLACES, (id, score))
         for band in batches(list(leading.values()), _BAND):
-            for hit in self._loaded(dict(band), ranking):
-                waiting = [hit]
-                while waiting:
-                    if newer_first and (rival := self._newer_rival(waiting[-1].memory, leading, ranking)):
-                        waiting.append(rival)
-                    elif (last := waiting.pop()).memory.seq not in self._given:
-                        self._given.add(last.memory.seq)
-                        yield last
+            for batch in batches(sorted(self._weighed(dict(band)), reverse=True), _LOADED_AT_ONCE):
+                wanted = [match for match in batch if match.seq not in self._given]
+                loaded = memories.by_seqs(self._tx, self._wanted.principal, [match.seq for match in wanted])
+                if loaded:
+                    yield [self._hit(*pair, ranking) for pair in zip(loaded, wanted, strict=True)]
 
-    def following(self, hits: Iterable[Hit], follow: Follow) -> Iterator[Hit]:
-        """Put each match's latest version, or all its versions, in its place. A history is read once."""
-        done: set[str] = set()
-        for hit in hits:
-            if follow in (Follow.ACTIVE, Follow.ALL):
-                yield hit
-            elif hit.memory.id not in done:
-                versions = history(self._tx, self._wanted.principal, hit.memory)
-                done.update(version.id for version in versions)
-                if follow is Follow.LATEST:
-                    versions = [last for last in versions[-1:] if last.status is not Status.SUPERSEDED]
-                yield from (
-                    hit if one.id == hit.memory.id else Hit(marked(one, self._then), hit.score)
-                    for one in versions
-                )
+    def _hit(self, memory: Memory, match: _Match, ranking: Ranking) -> Hit:
+        earlier = match.passage // PLACES != memory.seq
+        offset = 0 if earlier else match_offset(memory.content, match.start, match.stop, ranking.weights)
+        # An edit often keeps the words that matched, and then they are not only an old version's.
+        old_wording = earlier and memory.seq * PLACES not in ranking.closeness
+        nearness = ranking.closeness.get(match.passage, 0)
+        return Hit(marked(memory, self._then), match.score, offset, nearness, old_wording)
 
-    def _newer_rival(
-        self, memory: Memory, leading: Mapping[int, tuple[int, float]], ranking: Ranking
-    ) -> Hit | None:
-        """The best candidate that contradicts the memory, is newer, and has not been given yet."""
-        rivals = [
-            leading[rival.seq]
-            for rival in memories.by_ids(self._tx, self._wanted.principal, memory.conflicts_with)
-            if rival.seq in leading and rival.seq not in self._given and rival.recency > memory.recency
-        ]
-        return next(self._loaded(dict(rivals), ranking), None) if rivals else None
-
-    def _loaded(self, scores: Mapping[int, float], ranking: Ranking) -> Iterator[Hit]:
-        for batch in batches(sorted(self._weighed(scores), reverse=True), _LOADED_AT_ONCE):
-            matches = {match.seq: match for match in batch}
-            for memory in memories.by_seqs(self._tx, self._wanted.principal, list(matches)):
-                score, _, start, stop = matches[memory.seq]
-                offset = match_offset(memory.content, start, stop, ranking.weights)
-                yield Hit(marked(memory, self._then), score, offset)
-
-    def _weighed(self, scores: Mapping[int, float]) -> Iterator[_Match]:
-        now = int(self._now.timestamp() * 10**6)
-        rows = self._tx.rows(
-            "SELECT t.id, t.start, t.stop, m.type, m.confidence, m.pinned, m.uses, m.updated,"
-            " COALESCE(m.last_used, 0), m.valid_until < ? FROM memory_terms t JOIN memories m ON m.seq = t.seq"
+    def _weighed(self, scores: dict[int, float]) -> Iterator[_Match]:
+        passages = self._tx.rows(
+            "SELECT t.id, t.start, t.stop, m.id, m.status FROM memory_terms t JOIN memories m ON m.seq = t.seq"
             f" WHERE t.id IN ({marks(scores)})",
-            [self._then, *scores],
+            list(scores),
         )
-        for id, start, stop, type, confidence, pinned, uses, updated, used, past in rows:
-            weight = _weight(type, confidence, pinned, uses, (now - max(updated, used)) // _HOUR)
-            if past and type not in WORK:
-                weight *= _EXPIRED_WEIGHT
-            yield _Match(scores[id] * weight, id // PLACES, start, stop)
+        heads = {
+            id: self._head(id) if self._latest and status == Status.SUPERSEDED else id
+            for *_, id, status in passages
+        }
+        weights = self._weights(set(heads.values()))
+        for passage, start, stop, id, _ in passages:
+            if heads[id] in weights:
+                seq, weight = weights[heads[id]]
+                weight *= 1 if heads[id] == id else _OLD_WORDING_WEIGHT
+                yield _Match(scores[passage] * weight, seq, passage, start, stop)
+
+    def _head(self, id: str) -> str:
+        """The id of a memory's latest version. Each chain is walked once, however many of its versions match."""
+        if id not in self._heads:
+            chain = versions.chain(self._tx, id)
+            self._heads |= {version.id: chain[-1].id for version in chain}
+        return self._heads[id]
+
+    def _weights(self, ids: set[str]) -> dict[str, tuple[int, float]]:
+        """The `seq` and the weight of each of these memories that passes the filter."""
+        condition, params = where(self._wanted)
+        now, found = int(self._now.timestamp() * 10**6), {}
+        columns = "m.id, m.seq, m.type, m.confidence, m.pinned, m.uses, m.updated, COALESCE(m.last_used, 0)"
+        for allowed, past, id, seq, type, confidence, pinned, uses, updated, used in self._tx.rows(
+            f"SELECT {condition}, m.valid_until < ?, {columns} FROM memories m WHERE m.id IN ({marks(ids)})",
+            [*params, self._then, *ids],
+        ):
+            if allowed:
+                weight = _weight(type, confidence, pinned, uses, (now - max(updated, used)) // _HOUR)
+                found[id] = seq, weight * (_EXPIRED_WEIGHT if past and type not in WORK else 1)
+        return found
 
 
 @lru_cache(maxsize=4096)

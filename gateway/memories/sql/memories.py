@@ -11,10 +11,11 @@ from gateway.domain.principal import Principal
 from gateway.domain.records import DEFAULT_CONFIDENCE, Memory, MemoryType, Status, is_closed
 from gateway.domain.tags import fold_tag
 from gateway.domain.text import essence
-from gateway.memories.sql import links
+from gateway.memories.sql import links, replacements
 from gateway.memories.sql.filters import Filter, metadata_entry, visible, where
 from gateway.safety.cleaning import Clean
 from gateway.safety.drafts import CleanDraft
+from gateway.search.replacement import LIKELY
 
 _COLUMNS = (
     "m.id, m.seq, m.user_id, m.scope, m.type, m.status, m.title, m.content, m.tags, m.metadata, m.source_id,"
@@ -94,6 +95,19 @@ def by_seqs(tx: Transaction, principal: Principal, seqs: Sequence[int]) -> list[
     return _by(tx, principal, "seq", seqs)
 
 
+def among(tx: Transaction, wanted: Filter, ids: Sequence[str]) -> list[Memory]:
+    """Those of these memories that pass the filter."""
+    condition, params = where(wanted)
+    sql = f"SELECT m.seq, {condition} FROM memories m WHERE m.id IN"
+    rows = [row for batch in batches(ids) for row in tx.rows(f"{sql} ({marks(batch)})", [*params, *batch])]
+    return by_seqs(tx, wanted.principal, [seq for seq, allowed in rows if allowed])
+
+
+def exists(tx: Transaction, wanted: Filter) -> bool:
+    condition, params = where(wanted)
+    return bool(tx.row(f"SELECT 1 FROM memories m WHERE {condition} LIMIT 1", params))
+
+
 def newest(tx: Transaction, wanted: Filter, limit: int, *, older_than: Memory | None = None) -> list[Memory]:
     condition, params = where(wanted)
     if older_than:
@@ -149,15 +163,21 @@ def _by(tx: Transaction, principal: Principal, key: str, values: Sequence[str | 
 
 
 def _with_neighbours(tx: Transaction, principal: Principal, memories: list[Memory]) -> list[Memory]:
-    """Name each one's successor and conflicts, as far as the principal may see them."""
+    """Name each one's successor, conflicts and likely replacement, as far as the principal may see them."""
     current = [memory.id for memory in memories if memory.status in (Status.ACTIVE, Status.PENDING)]
     conflicts = links.conflicts(tx, principal, current)
     successors = links.successors(
         tx, principal, [memory.id for memory in memories if memory.id not in current]
     )
+    likely = {one.old_id: one.new_id for one in replacements.of(tx, Filter(principal), current, LIKELY)[::-1]}
     return [
-        replace(memory, superseded_by=successors.get(memory.id), conflicts_with=conflicts.get(memory.id, ()))
-        if memory.id in successors or memory.id in conflicts
+        replace(
+            memory,
+            superseded_by=successors.get(memory.id),
+            conflicts_with=conflicts.get(memory.id, ()),
+            maybe_replaced_by=likely.get(memory.id),
+        )
+        if memory.id in successors or memory.id in conflicts or memory.id in likely
         else memory
         for memory in memories
     ]

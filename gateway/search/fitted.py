@@ -1,0 +1,56 @@
+"""The weights of the small logistic models that search uses. `python -m tests.bench.fit` writes them."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from gateway.models.embedder import Embedder, unit
+from gateway.search.corpus import Floats
+
+PATH = Path(__file__).with_name("fitted.json")
+_SAME_MODEL = 0.99
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Each model's weights follow the order of its features, and end with the intercept."""
+
+    replacement: Floats
+    lift: Floats
+    closeness: Floats
+    typical: Floats
+    """The vector of an average memory."""
+    directions: Floats
+    """Two rows: towards wording that announces a change, and towards facts that tend to change."""
+
+
+def weights_for(embedder: Embedder) -> Weights:
+    """The default model has its own. Any other gets weights on the features that no model's scale affects.
+
+    A model is recognised by its vector for random letters, so also when a folder or an endpoint supplies it.
+    """
+    noise, own, general = _loaded()
+    if len(noise) == len(embedder.noise) and unit(noise) @ unit(embedder.noise) > _SAME_MODEL:
+        return Weights(**own)
+    return Weights(
+        **general, typical=embedder.noise, directions=np.zeros((2, len(embedder.noise)), np.float32)
+    )
+
+
+def probability(features: Floats, weights: Floats) -> Floats:
+    """The logistic function of each row of features."""
+    odds: Floats = np.exp(np.clip(np.vecdot(features, weights[:-1]) + weights[-1], -30, 30))
+    return odds / (1 + odds)
+
+
+@cache
+def _loaded() -> tuple[Floats, dict[str, Floats], dict[str, Floats]]:
+    stored = json.loads(PATH.read_bytes())
+    own, general = (
+        {name: np.array(values, np.float32) for name, values in stored[part].items()}
+        for part in ("default_model", "other_models")
+    )
+    return np.array(stored["noise"], np.float32), own, general
