@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from gateway.accounts.authentication import Authenticator
 from gateway.accounts.clients import Clients
 from gateway.accounts.oauth.server import OAuth
+from gateway.accounts.sharing.shares import Shares
 from gateway.accounts.signin.challenges import Challenges
 from gateway.accounts.signin.methods import SignInMethods
 from gateway.accounts.signin.openid import OpenId
@@ -45,6 +46,7 @@ from gateway.memories.curation import Curation
 from gateway.memories.editing import Memories
 from gateway.memories.feedback import Feedback
 from gateway.memories.graph import Graph
+from gateway.memories.handover import Handover
 from gateway.memories.index.search import Search
 from gateway.memories.linker import Linker
 from gateway.memories.links import Links
@@ -88,10 +90,11 @@ class Services:
         self.passkeys = Passkeys(core, challenges, self.methods)
         self.openid = OpenId(core, challenges, self.methods)
         self.timezones = TimeZones(core)
-        self.users = Users(core, clients, scope_sizes=self.reader.scopes)
+        self.shares = Shares(core)
+        self.writer = writer = Writer(core.clock)
+        self.users = Users(core, clients, Handover(core, writer), scope_sizes=self.reader.scopes)
         self.oauth = OAuth(core, clients, scope_sizes=self.reader.scopes)
 
-        self.writer = writer = Writer(core.clock)
         self.detector = Detector(core, search, clients)
         self.memories = memories = Memories(core, writer, self.detector)
         self.links = Links(core, writer)

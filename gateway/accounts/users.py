@@ -5,7 +5,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Protocol
 
+from gateway.accounts import policy
 from gateway.accounts.clients import Clients
 from gateway.accounts.names import LONGEST_NAME, find_user, is_user_name, user_name
 from gateway.accounts.passwords import hash_password
@@ -30,6 +32,8 @@ class Account:
     memories: int
     methods: UserMethods
     invited_until: datetime | None
+    sharing: list[str]
+    """What removing the user would do to shared scopes."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,17 @@ class Invitation:
     url: str
 
 
+class SharedNotes(Protocol):
+    def describe(self, user_id: str) -> list[str]:
+        """Say what removing a user would do to shared scopes."""
+
+    def before_removal(self, tx: Transaction, user_id: str) -> None:
+        """Keep the notes that are not the user's alone."""
+
+
 class Users:
-    def __init__(self, core: Core, clients: Clients, scope_sizes: ScopeSizes) -> None:
+    def __init__(self, core: Core, clients: Clients, shared: SharedNotes, scope_sizes: ScopeSizes) -> None:
+        self._shared = shared
         self._scope_sizes = scope_sizes
         self._core = core
         self._clients = clients
@@ -117,6 +130,7 @@ class Users:
         user = self.removable(name).user
         operator = by or self._clients.person()
         with self._core.db.write() as tx:
+            self._shared.before_removal(tx, user.id)
             users.delete(tx, user.id)
             self._record(tx, operator, Action.USER_REMOVE, user.id)
 
@@ -127,8 +141,9 @@ class Users:
             active = sum(client.state(now) == "active" for client in credentials)
             methods = UserMethods.read(tx, user)
             invitations = signins.of_user(tx, user.id, SignInKind.INVITATION, now)
-        memories = sum(self._scope_sizes(person).values())
-        return Account(user, active, memories, methods, invitations[0].expires if invitations else None)
+        memories = sum(self._scope_sizes(policy.without_shares(person)).values())
+        invited_until = invitations[0].expires if invitations else None
+        return Account(user, active, memories, methods, invited_until, self._shared.describe(user.id))
 
     def _check_new(self, tx: Transaction, name: str) -> None:
         if not is_user_name(name) or self._core.cleaner.clean(name) != name:

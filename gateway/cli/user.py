@@ -102,6 +102,8 @@ def remove(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do
     with as_person(None) as (services, _):
         account = services.users.removable(name)
         loss = f"{account.user.name} for good (memories: {account.memories:,}, clients: {account.clients})"
+        for line in account.sharing:
+            warn(line)
         if not yes and not sys.stdin.isatty():
             raise Invalid(f"This would delete {loss}. Add --yes to go ahead.")
         if not yes:

@@ -28,7 +28,7 @@ class Projects:
         with suppress(Invalid):
             if isinstance(scope, str):
                 chosen = self.scope(principal, scope, folder_scope if isinstance(folder_scope, str) else None)
-                return chosen if policy.may_use_scope(principal, chosen) else None
+                return chosen if policy.may_read_scope(principal, chosen) else None
         return None
 
     def _in_use(self, principal: Principal, scope: str) -> bool:

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 from gateway.domain.errors import Invalid
+from gateway.domain.sharing import SHARED, split_name
 
 PROJECT = "memory-gateway/project"
 """The key of an MCP request's `_meta` under which a client may name the scope that it works in."""
@@ -15,9 +16,14 @@ PROJECT_FOLDER = "memory-gateway/project-folder"
 
 
 def parse_scope(text: str) -> str:
-    """Read `Projects/Acme Site/` as `projects/acme-site`."""
+    """Read `Projects/Acme Site/` as `projects/acme-site`. A shared scope's name keeps its `shared:OWNER`."""
     folded = unicodedata.normalize("NFKC", text).replace("İ", "i").lower().replace("\\", "/")
-    parts = [_slug(part) for part in folded.split("/") if part.strip()]
+    owner, path = split_name(folded.strip())
+    parts = [_slug(part) for part in path.split("/") if part.strip()]
+    if owner is not None:
+        if not (owner := owner.strip()) or not all(one in "@-" or _is_kept(one) for one in owner):
+            raise Invalid("A shared scope is named shared:OWNER/SCOPE. Take its name from list_scopes.")
+        parts.insert(0, SHARED + owner)
     if not parts or not all(parts):
         raise Invalid("scope needs a letter or digit in each part. Use a path such as projects/heron.")
     return unicodedata.normalize("NFC", "/".join(parts))

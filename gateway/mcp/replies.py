@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from gateway.domain.errors import GatewayError, Stale
 from gateway.domain.records import Memory, Status
+from gateway.domain.sharing import is_shared
 from gateway.memories.editing import WriteOutcome, Written
 from gateway.safety import blocks
 
@@ -27,10 +28,12 @@ def written(result: Written, *advice: str | None) -> str:
     """The stored memory, then what was redacted, then those that it may replace and others like it."""
     memory = result.memory
     waiting = memory.status is Status.PENDING
-    suspects = [other for other in result.similar if other.id in result.suspects and not waiting]
+    replaceable = [other for other in result.similar if other.user_id == memory.user_id and not waiting]
+    suspects = [other for other in replaceable if other.id in result.suspects]
+    approver = "the scope's owner" if is_shared(memory.scope) else "the user"
     parts = [
         echo(memory),
-        "Proposed. It takes effect once the user approves it." if waiting else _OUTCOMES[result.outcome],
+        f"Proposed. It takes effect once {approver} approves it." if waiting else _OUTCOMES[result.outcome],
         redacted(result.redacted),
         CHECK_NOW if suspects else None,
     ]
@@ -70,6 +73,8 @@ def failure(error: GatewayError) -> str:
 def settling(one: Memory, other: Memory) -> str:
     """Both calls that settle a conflict."""
     both = f'relate(id="{one.id}", target="{other.id}", type="contradicts", remove=true)'
+    if one.user_id != other.user_id:
+        return f" They have different owners, so update the one that is wrong. If both hold, {both}."
     return f" If the newer one replaces the older, call {superseding(one, other)}. If both hold, {both}."
 
 

@@ -72,13 +72,13 @@ class Browsing:
     def pending(self, person: Principal) -> int:
         policy.require_person(person)
         with self._core.db.read() as tx:
-            return memories.count(tx, Filter(person, statuses=(Status.PENDING,)))
+            return memories.count(tx, Filter(policy.without_shares(person), statuses=(Status.PENDING,)))
 
     def figures(self, person: Principal) -> Figures:
         policy.require_person(person)
         with self._core.db.read() as tx:
             now = self._core.clock().astimezone(person.zone)
-            added = browsing.growth(tx, person.user_id, now.utcoffset() or timedelta())
+            added = browsing.growth(tx, person, now.utcoffset() or timedelta())
             types = browsing.count_by_type(tx, Filter(person))
             scopes = memories.count_by_scope(tx, Filter(person))
             redacted = redactions.of_user(tx, person.user_id)

@@ -14,6 +14,7 @@ from gateway.domain.expiry import marked
 from gateway.domain.principal import Principal
 from gateway.domain.records import GLOBAL, Draft, Link, LinkType, Memory, MemoryType, Scalar, Status
 from gateway.domain.scopes import resembling
+from gateway.domain.sharing import same_owner
 from gateway.memories import deduplication
 from gateway.memories.conflicts.detection import Comparison, Detector
 from gateway.memories.lookup import find, latest, require_active
@@ -92,7 +93,7 @@ class Memories:
         """`remember` inside the caller's transaction, for a draft that `authorize_and_redact` passed."""
         if not (known := deduplication.duplicate(tx, principal, draft)):
             return self.store(tx, principal, draft, [], nearby)
-        if draft.tags and not policy.only_proposes(principal):
+        if draft.tags and not policy.only_proposes(principal, draft.scope):
             self._writer.retag(tx, principal, known, clean_tags(self._core.cleaner, known.tags + draft.tags))
         return self._kept(tx, principal, known, draft, WriteOutcome.DUPLICATE)
 
@@ -204,4 +205,6 @@ class Memories:
 def _similar_scopes(tx: Transaction, principal: Principal, scope: str) -> tuple[str, ...]:
     if scope == GLOBAL or memories.exists(tx, Filter(principal, scopes=(scope,))):
         return ()
-    return resembling(scope, memories.count_by_scope(tx, Filter(principal)))
+    # A private note in a scope that is named like a share must not be steered into it.
+    known = memories.count_by_scope(tx, Filter(principal))
+    return resembling(scope, [other for other in known if same_owner(scope, other)])

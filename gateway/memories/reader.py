@@ -116,10 +116,10 @@ class Reader:
         return [marked(memory, self._core.clock()) for memory in found]
 
     def scopes(self, principal: Principal) -> dict[str, int]:
-        """How many active memories each scope holds. A granted scope is listed even when empty."""
+        """How many active memories each scope holds. A granted or shared scope is listed even when empty."""
         with self._core.db.read() as tx:
             counts = memories.count_by_scope(tx, Filter(principal))
-        return dict(sorted((dict.fromkeys(policy.granted_scopes(principal), 0) | counts).items()))
+        return dict(sorted((dict.fromkeys(policy.listed_scopes(principal), 0) | counts).items()))
 
     def _newest(self, wanted: Filter, query: Query) -> ResultPage:
         with self._core.db.read() as tx:

@@ -22,6 +22,7 @@ class Exporter:
 
     def bundle(self, person: Principal) -> Bundle:
         policy.require_person(person)
+        person = policy.without_shares(person)
         with self._core.db.read() as tx:
             ids = [row[0] for row in sql.outlines(tx, person)]
             records = guides_sql.own(tx, ids)
@@ -47,7 +48,7 @@ def _entry(tx: Transaction, memory: Memory, outcomes: TrackRecord | None) -> Ent
         id=memory.id,
         status=memory.status,
         rejected=not memory.approved and memory.status is not Status.PENDING,
-        source=memory.source,
+        source=memory.attribution,
         created=memory.created,
         updated=memory.updated,
         pinned=memory.pinned,

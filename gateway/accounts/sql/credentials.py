@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from gateway.accounts.records import Client, ClientKind
+from gateway.accounts.sharing import sql as shares
 from gateway.accounts.signin.records import Identity, Passkey, SignInKind
 from gateway.accounts.sql import clients, methods, signins, users
 from gateway.db.changes import Action
@@ -18,13 +19,14 @@ _CHANGE = "at, user_id, client_id, action, subject_id, detail"
 
 
 def carry_over(reference: Transaction, target: Transaction, now: datetime) -> list[str]:
-    """Apply each revocation, rotation, limit and sign-in method that only `reference` has. Name those clients.
+    """Apply each revocation, rotation, limit, sign-in method and share that only `reference` has. Name the clients.
 
     Either store may be the newer one, or each may have changes of its own. For each client the later
     state wins, except that a revocation always does.
     """
     removed = _carry_users(reference, target)
     _carry_methods(reference, target, removed)
+    shares.carry_over(reference, target, removed, now)
     changed = []
     for client in clients.every(target):
         present = (
@@ -45,11 +47,14 @@ def carry_over(reference: Transaction, target: Transaction, now: datetime) -> li
 
 
 def valid(tx: Transaction, now: datetime) -> dict[str, str]:
-    return _names(tx, [client for client in clients.every(tx) if client.state(now) == "active"])
+    """The name of each client and share that gives access, by id."""
+    shared = {share.id: f"{share.member}'s access to {share.name}" for share in shares.live(tx)}
+    return _names(tx, [client for client in clients.every(tx) if client.state(now) == "active"]) | shared
 
 
 def client_ids(tx: Transaction) -> set[str]:
-    return {client.id for client in clients.every(tx)}
+    """The ids of all that `valid` can name."""
+    return {client.id for client in clients.every(tx)} | {share.id for share in shares.live(tx)}
 
 
 def read_all(tx: Transaction) -> None:
@@ -57,6 +62,7 @@ def read_all(tx: Transaction) -> None:
     for table in ("meta", "users", "clients", *_HELD_BY_A_CLIENT):
         tx.rows(f"SELECT * FROM {table}")
     _methods(tx)
+    shares.live(tx)
     tx.rows("SELECT max(at), max(detail) FROM changes")
     tx.rows("SELECT count(*) FROM changes WHERE subject_id > ''")
 

@@ -129,7 +129,7 @@ class Tidier:
         if verdict is Verdict.DUPLICATE and conflict(target.content, fact.content):
             return Verdict.CONTRADICTION
         if verdict is Verdict.DUPLICATE and (
-            policy.only_proposes(self._principal) or fact.scope != target.scope
+            policy.only_proposes(self._principal, fact.scope) or fact.scope != target.scope
         ):
             return Verdict.RELATED
         # What this very call states again is not out of date. A retry would otherwise undo its own update.
@@ -192,7 +192,9 @@ class Tidier:
 
     def _replaceable(self, memory: Memory, scope: str) -> bool:
         """A person vouched for what is pinned, and a client under review replaces nothing."""
-        return memory.scope == scope and not memory.pinned and not policy.only_proposes(self._principal)
+        return (
+            memory.scope == scope and not memory.pinned and not policy.only_proposes(self._principal, scope)
+        )
 
     def _current(self, tx: Transaction, memory: Memory) -> Memory | None:
         """The memory as it is now, unless it was replaced or forgotten while the judge was thinking."""

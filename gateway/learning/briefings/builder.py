@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
+from gateway.accounts import policy
 from gateway.domain import limits
 from gateway.domain.budget import count_tokens
 from gateway.domain.errors import Invalid
@@ -103,7 +104,7 @@ class Briefings:
         )
         budget -= count_tokens(f"{note}\n") if note else 0
         others = [memory for memory in ranked if memory.type is not MemoryType.GUIDE]
-        manuals = self._guides(ranked)[: settings.briefing_guides]
+        manuals = self._guides(principal, ranked)[: settings.briefing_guides]
         pack = partial(
             Layers, budget, others, manuals, full=settings.briefing_full, index=settings.briefing_index
         )
@@ -151,7 +152,7 @@ class Briefings:
         now = self._core.clock()
         weights = {id: fading.weight_of(memory, now) for id, memory in pool.items()}
         fit = {
-            id: _IN_SCOPE * within(memory.scope, scope or GLOBAL) * (1 if scope else 0.25)
+            id: _IN_SCOPE * _is_in(principal, memory, scope or GLOBAL) * (1 if scope else 0.25)
             + _TASK * (matches[id][1] if id in matches else 0)
             + _PINNED * memory.pinned
             + _urgency(memory)
@@ -175,7 +176,7 @@ class Briefings:
         now = self._core.clock()
         places: list[tuple[Filter, list[str]]] = [
             (Filter(principal, (scope,) if scope else (), valid_at=now), []),
-            (Filter(principal, valid_at=now), above),
+            (Filter(principal, valid_at=now), [*above, *policy.tied_shares(principal, above)]),
         ]
         with self._core.db.read() as tx:
             seqs = {
@@ -193,15 +194,19 @@ class Briefings:
             }
             return [marked(memory, now) for memory in memories.by_seqs(tx, principal, sorted(seqs))]
 
-    def _guides(self, ranked: Sequence[Memory]) -> list[Guide]:
+    def _guides(self, principal: Principal, ranked: Sequence[Memory]) -> list[Guide]:
         found = [memory for memory in ranked if memory.type is MemoryType.GUIDE]
         with self._core.db.read() as tx:
-            records = guides_sql.records(tx, [memory.id for memory in found])
+            records = guides_sql.records(tx, principal, [memory.id for memory in found])
         return [Guide(memory, records[memory.id]) for memory in found]
 
     @property
     def _depth(self) -> int:
         return max(self._core.settings.briefing_full + self._core.settings.briefing_index, 1)
+
+
+def _is_in(principal: Principal, memory: Memory, scope: str) -> bool:
+    return within(memory.scope, scope) or within(policy.project_of(principal, memory.scope), scope)
 
 
 def _urgency(memory: Memory) -> float:

@@ -10,6 +10,7 @@ from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.domain.records import GLOBAL, Draft, Link, LinkType, Memory, MemoryType, is_id
 from gateway.domain.scopes import within
+from gateway.domain.sharing import is_shared
 from gateway.learning.guides import sql
 from gateway.learning.guides.records import (
     DEFAULT_CATEGORY,
@@ -60,7 +61,9 @@ class Guides:
         """The active guides, most used first."""
         with self._core.db.read() as tx:
             found = memories.newest(tx, Filter(principal, types=(MemoryType.GUIDE,)), _ALL)
-            return sorted(_with_records(tx, found), key=lambda guide: guide.record.uses, reverse=True)
+            return sorted(
+                _with_records(tx, principal, found), key=lambda guide: guide.record.uses, reverse=True
+            )
 
     def practice(
         self,
@@ -75,15 +78,16 @@ class Guides:
         """Record one use of a guide, which is made if there is none of that name."""
         policy.require_write(principal)
         revision = self._cleaned(guide, additions or Manual(), category)
-        place = self._core.scope(scope) if scope else policy.default_scope(principal)
-        policy.require_scope(principal, place)
+        place = self._core.scope(scope) if scope else None
+        if place:
+            policy.require_readable_scope(principal, place)
         with self._core.db.write() as tx:
             old = _lookup(tx, principal, revision.name, place, anywhere=not scope)
             new = self._revise(tx, principal, old, revision, place)
             if new.approved:  # A proposal's record starts to count only when a person approves it.
-                policy.require_change(principal)
+                policy.require_change(principal, new.scope)
             sql.add(tx, new.id, TrackRecord.of(outcome))
-            return _revised(tx, old, new, revision)
+            return _revised(tx, principal, old, new, revision)
 
     def distill(
         self, principal: Principal, id: str, guide: str, learning: str | None = None, *, beside: bool = False
@@ -99,17 +103,19 @@ class Guides:
                 learning = source.content
                 limits.check_size("That memory", learning, ITEM_BYTES, "Give its gist as learning.")
             revision = self._cleaned(guide, Manual(learnings=(learning or "",)), None)
-            old = _lookup(tx, principal, revision.name, source.scope, anywhere=not beside)
+            # A shared memory goes into the user's own guide, unless a shared guide is given by its id.
+            place = None if is_shared(source.scope) else source.scope
+            old = _lookup(tx, principal, revision.name, place, anywhere=not beside)
             if old and beside and old.scope != source.scope:
                 old = None
             if old and old.id == source.id:
                 raise Invalid("A guide cannot be distilled into itself. Give another memory's id.")
-            new = self._revise(tx, principal, old, revision, source.scope)
+            new = self._revise(tx, principal, old, revision, place)
             if new.approved:
-                policy.require_change(principal)
+                policy.require_change(principal, new.scope)
             self._writer.link(tx, principal, Link(new.id, source.id, LinkType.REFERENCES))
             self._writer.link(tx, principal, Link(source.id, new.id, LinkType.SUPPORTS))
-            return _revised(tx, old, new, revision)
+            return _revised(tx, principal, old, new, revision)
 
     def _cleaned(self, name: str, additions: Manual, category: str | None) -> _Revision:
         found: list[str] = []
@@ -125,7 +131,12 @@ class Guides:
         return _Revision(name, Manual("", *lists), category or None, tuple(found))
 
     def _revise(
-        self, tx: Transaction, principal: Principal, old: Memory | None, revision: _Revision, scope: str
+        self,
+        tx: Transaction,
+        principal: Principal,
+        old: Memory | None,
+        revision: _Revision,
+        scope: str | None,
     ) -> Memory:
         """The version that holds the revision. It is made inside the write, so no learning loses a race."""
         blank = Draft(
@@ -158,15 +169,22 @@ class Guides:
         return find(tx, principal, id)
 
 
-def _lookup(tx: Transaction, principal: Principal, name: str, scope: str, *, anywhere: bool) -> Memory | None:
-    """By id, or else by name: in the scope, above it, in global and, if `anywhere`, in any other."""
+def _lookup(
+    tx: Transaction, principal: Principal, name: str, scope: str | None, *, anywhere: bool
+) -> Memory | None:
+    """By id, or else by name: in the scope, above it, in global and, if `anywhere`, in any other.
+
+    A shared guide is found by name only if `scope` names the share, since the caller is about to write to it.
+    """
     if is_id(name.upper()):
         memory = latest(tx, principal, find(tx, principal, name))
         if memory.type is not MemoryType.GUIDE:
             raise Invalid(f"{memory.id} is a {memory.type}, not a guide. Give a guide's name or id.")
-        current = memory.status in policy.current_statuses(principal)
+        current = memory.status in policy.current_statuses(principal, memory.scope)
         return memory if current else require_active(tx, principal, memory)
-    statuses = policy.current_statuses(principal)
+    if not (scope and is_shared(scope)):
+        principal, scope = policy.without_shares(principal), scope or policy.default_scope(principal)
+    statuses = policy.current_statuses(principal, scope)
     every = memories.newest(tx, Filter(principal, types=(MemoryType.GUIDE,), statuses=statuses), _ALL)
     named = [memory for memory in every if same_name(guide_name(memory), name)]
     near = [memory for memory in named if within(scope, memory.scope) or memory.scope == GLOBAL]
@@ -178,10 +196,12 @@ def _lookup(tx: Transaction, principal: Principal, name: str, scope: str, *, any
     return named[0] if named and anywhere else None
 
 
-def _with_records(tx: Transaction, found: Sequence[Memory]) -> list[Guide]:
-    records = sql.records(tx, [memory.id for memory in found])
+def _with_records(tx: Transaction, principal: Principal, found: Sequence[Memory]) -> list[Guide]:
+    records = sql.records(tx, principal, [memory.id for memory in found])
     return [Guide(memory, records[memory.id]) for memory in found]
 
 
-def _revised(tx: Transaction, old: Memory | None, new: Memory, revision: _Revision) -> Revised:
-    return Revised(_with_records(tx, [new])[0], old is None, new is not old, revision.redacted)
+def _revised(
+    tx: Transaction, principal: Principal, old: Memory | None, new: Memory, revision: _Revision
+) -> Revised:
+    return Revised(_with_records(tx, principal, [new])[0], old is None, new is not old, revision.redacted)

@@ -135,13 +135,15 @@ class Suggestions:
     def _survey(
         self, principal: Principal, depth: int | None = None
     ) -> tuple[Sequence[UpkeepFinding], Sequence[SuggestionMark]]:
-        """What is open, best first, and all that was offered or answered before."""
-        wanted = Filter(principal)
+        """What is open, best first, and all that was offered or answered before. A share's upkeep is its owner's."""
+        wanted = Filter(policy.without_shares(principal))
         with self._core.db.read() as tx:
             sketches = scans.sketches(tx, wanted, _OPENING) if depth is None else _sample(tx, wanted, depth)
             teachings = [one for one in sketches if one.type in rules.TEACHINGS]
             taught = scans.linked_to_guides(tx, principal, [one.id for one in teachings])
-            records = guides_sql.records(tx, [one.id for one in sketches if one.type is MemoryType.GUIDE])
+            records = guides_sql.records(
+                tx, principal, [one.id for one in sketches if one.type is MemoryType.GUIDE]
+            )
             marks = sql.of_user(tx, principal.user_id)
             refused = _refused(tx, marks)
         untaught = [

@@ -69,14 +69,15 @@ def absorb(absorber: Absorber, suggestions: Suggestions, principal: Principal, a
     )
     counts = Counter(one.verdict for one in result.facts)
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    proposed = policy.only_proposes(principal, result.facts[0].memory.scope)
     if result.dry_run:
         summary = f"Dry run, so nothing was stored: {summary}."
-    elif policy.only_proposes(principal):
+    elif proposed:
         summary = f"Proposed, to take effect once the user approves: {summary}."
     else:
         summary = f"Absorbed: {summary}."
     return blocks.reply(
-        *_absorbed(result, may_settle=not result.dry_run and not policy.only_proposes(principal)),
+        *_absorbed(result, may_settle=not result.dry_run and not proposed),
         summary,
         replies.redacted(result.redacted),
         replies.new_scope(result.similar_scopes),

@@ -9,6 +9,7 @@ from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Memory, MemoryType, Status
+from gateway.domain.sharing import is_shared
 from gateway.learning.sessions.dead_ends import as_block
 from gateway.learning.sessions.lifecycle import Sessions
 from gateway.mcp.arguments import Arguments, EndTime, Fields, Time, Words
@@ -19,6 +20,7 @@ from gateway.memories.reader import Found, Reader, ResultPage
 from gateway.safety import blocks
 
 _LINKS_SHOWN = 20
+_SHARED_ADVICE = "Other people read the shared: scopes. Name one in a write only if they should see it."
 
 
 class Detail(StrEnum):
@@ -156,6 +158,7 @@ def list_scopes(reader: Reader, principal: Principal, args: Arguments) -> str:
     left = len(lines) - len(kept)
     return blocks.reply(
         blocks.data_block("scopes", "\n".join(kept)),
+        _SHARED_ADVICE if any(map(is_shared, lines)) else None,
         f"{left} more are not shown. recall takes any scope, and covers those below it." if left else None,
     )
 

@@ -45,16 +45,17 @@ class Conflicts:
     def open(self, principal: Principal, limit: int = 50) -> list[Conflict]:
         """Those that are not yet settled: the linked ones, newest first, and then the likely ones, best first."""
         with self._core.db.read() as tx:
-            return _loaded(tx, principal, _unsettled(tx, Filter(principal))[:limit])
+            return _loaded(tx, principal, _unsettled(tx, principal)[:limit])
 
     def count(self, principal: Principal) -> int:
         with self._core.db.read() as tx:
-            return len(_unsettled(tx, Filter(principal)))
+            return len(_unsettled(tx, principal))
 
     def scan(self, principal: Principal, limit: int = 1000) -> list[Conflict]:
         """The open conflicts, then others that the word rules find, as among imports. Writes nothing."""
+        principal = policy.without_fixed_shares(principal)
         with self._core.db.read() as tx:
-            linked = _unsettled(tx, Filter(principal))
+            linked = _unsettled(tx, principal)
             claims = scans.sketches(tx, Filter(principal, types=CLAIMS), READ_CHARACTERS, limit=SCANNED)
         found = list(_likely(claims[::-1]))[::-1]
         with self._core.db.read() as tx:
@@ -79,7 +80,9 @@ class Conflicts:
             self._writer.unlink(tx, principal, link)
 
 
-def _unsettled(tx: Transaction, wanted: Filter) -> list[tuple[str, str]]:
+def _unsettled(tx: Transaction, principal: Principal) -> list[tuple[str, str]]:
+    """Leaves out the conflicts in a share that the principal could not settle."""
+    wanted = Filter(policy.without_fixed_shares(principal))
     linked = [(one, other) for one, other, _ in scans.links_among(tx, wanted, LinkType.CONTRADICTS)]
     known = set(map(frozenset, linked))
     likely = [(guess.old_id, guess.new_id) for guess in replacements.among(tx, wanted, LIKELY)]

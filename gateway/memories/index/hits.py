@@ -14,6 +14,7 @@ from gateway.memories.index.keywords import PLACES
 from gateway.memories.lookup import history
 from gateway.memories.sql import memories, replacements, versions
 from gateway.memories.sql.filters import Filter, where
+from gateway.memories.sql.personal import seen_by
 from gateway.search import closeness, replacement
 from gateway.search.fitted import Weights
 from gateway.search.passages import match_offset
@@ -201,6 +202,7 @@ class Hits:
         condition, params = where(self._wanted)
         now, found = int(self._now.timestamp() * 10**6), {}
         columns = "m.id, m.seq, m.type, m.confidence, m.pinned, m.uses, m.updated, COALESCE(m.last_used, 0)"
+        columns = seen_by(self._wanted.principal, columns)
         for allowed, past, id, seq, type, confidence, pinned, uses, updated, used in self._tx.rows(
             f"SELECT {condition}, m.valid_until < ?, {columns} FROM memories m WHERE m.id IN ({marks(ids)})",
             [*params, self._then, *ids],

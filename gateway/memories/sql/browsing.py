@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from gateway.db.database import Transaction, batches, marks
+from gateway.domain.principal import Principal
 from gateway.domain.records import MemoryType
-from gateway.memories.sql.filters import Filter, where
+from gateway.memories.sql.filters import Filter, visible, where
+from gateway.memories.sql.personal import seen_by
 
 _DAY = 86_400_000_000
 
@@ -25,19 +27,20 @@ class Node:
     pinned: bool
 
 
-def growth(tx: Transaction, user_id: str, utc_offset: timedelta) -> dict[date, int]:
+def growth(tx: Transaction, principal: Principal, utc_offset: timedelta) -> dict[date, int]:
     """The net number of memories added on each day. A new version adds none, and the trash does not count."""
     shift = utc_offset // timedelta(microseconds=1)
+    allowed, params = visible(principal)
     added = (
-        f"SELECT (created + {shift}) / {_DAY}, count(*) FROM memories"
-        " WHERE user_id = ? AND status IN (?, ?) GROUP BY 1"
+        f"SELECT (m.created + {shift}) / {_DAY}, count(*) FROM memories m"
+        f" WHERE {allowed} AND m.status IN (?, ?) GROUP BY 1"
     )
     replaced = (
         f"SELECT (s.at + {shift}) / {_DAY}, count(*) FROM supersessions s JOIN memories m ON m.id = s.old_id"
-        " WHERE m.user_id = ? AND m.status = 'superseded' GROUP BY 1"
+        f" WHERE {allowed} AND m.status = 'superseded' GROUP BY 1"
     )
-    net: Counter[int] = Counter(dict(tx.rows(added, [user_id, "active", "superseded"])))
-    net.subtract(dict(tx.rows(replaced, [user_id])))
+    net: Counter[int] = Counter(dict(tx.rows(added, [*params, "active", "superseded"])))
+    net.subtract(dict(tx.rows(replaced, params)))
     return {date(1970, 1, 1) + timedelta(days=day): count for day, count in net.items()}
 
 
@@ -61,15 +64,16 @@ def containing(tx: Transaction, wanted: Filter, fragments: Sequence[str], limit:
 def prominent(tx: Transaction, wanted: Filter, limit: int) -> list[str]:
     """Pinned memories, then the most used, then the newest."""
     condition, params = where(wanted)
-    order = "ORDER BY m.pinned DESC, m.uses DESC, m.seq DESC"
+    order = seen_by(wanted.principal, "ORDER BY m.pinned DESC, m.uses DESC, m.seq DESC")
     return tx.column(f"SELECT m.id FROM memories m WHERE {condition} {order} LIMIT ?", [*params, limit])
 
 
 def nodes(tx: Transaction, wanted: Filter, ids: Sequence[str]) -> list[Node]:
     """Those of `ids` that pass the filter, in order."""
     condition, params = where(wanted)
-    columns = (
-        "m.id, COALESCE(m.title, substr(m.content, 1, 120)), m.type, m.scope, m.confidence, m.uses, m.pinned"
+    columns = seen_by(
+        wanted.principal,
+        "m.id, COALESCE(m.title, substr(m.content, 1, 120)), m.type, m.scope, m.confidence, m.uses, m.pinned",
     )
     found = {
         id: Node(id, label, MemoryType(type), scope, confidence, uses, bool(pinned))

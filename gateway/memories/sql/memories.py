@@ -13,6 +13,7 @@ from gateway.domain.tags import fold_tag
 from gateway.domain.text import essence
 from gateway.memories.sql import links, replacements
 from gateway.memories.sql.filters import Filter, metadata_entry, visible, where
+from gateway.memories.sql.personal import seen_by
 from gateway.safety.cleaning import Clean
 from gateway.safety.drafts import CleanDraft
 from gateway.search.replacement import LIKELY
@@ -20,7 +21,7 @@ from gateway.search.replacement import LIKELY
 _COLUMNS = (
     "m.id, m.seq, m.user_id, m.scope, m.type, m.status, m.title, m.content, m.tags, m.metadata, m.source_id,"
     " COALESCE(m.origin, (SELECT name FROM clients WHERE id = m.source_id)), m.created, m.updated,"
-    " m.occurred_at, m.approved, m.pinned, m.confidence, m.uses, m.last_used, m.valid_until"
+    " m.occurred_at, m.approved, m.pinned, m.confidence, m.uses, m.last_used, m.valid_until, m.author"
 )
 
 
@@ -41,6 +42,8 @@ class RowState:
     last_used: datetime | None = None
     origin: Clean | None = None
     """The source to show in place of the client's name, for what was imported."""
+    author: str | None = None
+    """The name of the member who wrote it, in a shared scope."""
 
 
 def insert(tx: Transaction, draft: CleanDraft, state: RowState) -> int:
@@ -70,6 +73,7 @@ def set_status(tx: Transaction, id: str, status: Status, now: datetime) -> None:
     """Only an active memory is pinned, and becoming active is approval."""
     rest = "approved = 1" if status is Status.ACTIVE else "pinned = 0"
     tx.execute(f"UPDATE memories SET status = ?, updated = ?, {rest} WHERE id = ?", [status, now, id])
+    tx.execute("UPDATE member_usage SET pinned = 0 WHERE memory_id = ?", [id])
 
 
 def set_tags(tx: Transaction, id: str, tags: Sequence[Clean], now: datetime) -> None:
@@ -78,8 +82,9 @@ def set_tags(tx: Transaction, id: str, tags: Sequence[Clean], now: datetime) -> 
     _index_tags(tx, id, tags)
 
 
-def set_pinned(tx: Transaction, id: str, pinned: bool) -> None:
-    tx.execute("UPDATE memories SET pinned = ? WHERE id = ?", [pinned, id])
+def owner_ids(tx: Transaction, ids: Sequence[str]) -> set[str]:
+    """The users who own these few memories, whoever may read them."""
+    return set(tx.column(f"SELECT user_id FROM memories WHERE id IN ({marks(ids)})", ids))
 
 
 def get(tx: Transaction, principal: Principal, id: str) -> Memory | None:
@@ -120,9 +125,8 @@ def newest(tx: Transaction, wanted: Filter, limit: int, *, older_than: Memory | 
 
 def same_text(tx: Transaction, principal: Principal, draft: CleanDraft) -> list[Memory]:
     """Those of the draft's scope and type, in any status, whose text has the same essence."""
-    rows = tx.rows(
-        "SELECT seq, scope, type FROM memories WHERE fingerprint = ?", [fingerprint(draft.content)]
-    )
+    columns = seen_by(principal, "m.seq, m.scope, m.type")
+    rows = tx.rows(f"SELECT {columns} FROM memories m WHERE m.fingerprint = ?", [fingerprint(draft.content)])
     return by_seqs(tx, principal, sorted(seq for seq, *place in rows if place == [draft.scope, draft.type]))
 
 
@@ -133,7 +137,8 @@ def count(tx: Transaction, wanted: Filter) -> int:
 
 def count_by_scope(tx: Transaction, wanted: Filter) -> dict[str, int]:
     condition, params = where(wanted)
-    sql = f"SELECT m.scope, count(*) FROM memories m WHERE {condition} GROUP BY m.scope ORDER BY m.scope"
+    scope = seen_by(wanted.principal, "m.scope")
+    sql = f"SELECT {scope}, count(*) FROM memories m WHERE {condition} GROUP BY 1 ORDER BY 1"
     return dict(tx.rows(sql, params))
 
 
@@ -153,10 +158,11 @@ def _index_tags(tx: Transaction, id: str, tags: Sequence[str]) -> None:
 
 def _by(tx: Transaction, principal: Principal, key: str, values: Sequence[str | int]) -> list[Memory]:
     allowed, params = visible(principal)
+    columns = seen_by(principal, _COLUMNS)
     found: dict[str | int, Memory] = {}
     for batch in batches(values):
         # As a result column, the access rule cannot tempt the planner away from the key's index.
-        sql = f"SELECT {allowed}, {_COLUMNS} FROM memories m WHERE m.{key} IN ({marks(batch)})"
+        sql = f"SELECT {allowed}, {columns} FROM memories m WHERE m.{key} IN ({marks(batch)})"
         memories = [_memory(row[1:]) for row in tx.rows(sql, [*params, *batch]) if row[0]]
         found |= {getattr(memory, key): memory for memory in _with_neighbours(tx, principal, memories)}
     return [found[value] for value in values if value in found]
@@ -185,7 +191,9 @@ def _with_neighbours(tx: Transaction, principal: Principal, memories: list[Memor
 
 def _memory(row: Row) -> Memory:
     id, seq, user_id, scope, type, status, title, content, tags, metadata, source_id, source = row[:12]
-    created, updated, occurred_at, approved, pinned, confidence, uses, last_used, valid_until = row[12:]
+    created, updated, occurred_at, approved, pinned, confidence, uses, last_used, valid_until, author = row[
+        12:
+    ]
     return Memory(
         id=id,
         seq=seq,
@@ -208,4 +216,5 @@ def _memory(row: Row) -> Memory:
         confidence=confidence,
         uses=uses,
         last_used=moment(last_used),
+        author=author,
     )

@@ -22,7 +22,7 @@ def routes(s: Services) -> list[BaseRoute]:
     """Every page is behind sign-in."""
     core = s.core
     gate = SessionGate(s.signin, core.address)
-    layout = Layout(core.clock, s.browsing, s.conflicts, lambda: core.unreplicated)
+    layout = Layout(core.clock, s.browsing, s.conflicts, s.shares, lambda: core.unreplicated)
     lookup = ClientLookup(s.clients, s.authenticator)
     pages = [
         *OverviewPage(s.browsing, s.reader, lookup, s.guides, s.sessions, core.settings).routes(),

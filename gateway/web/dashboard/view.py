@@ -10,9 +10,12 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 from starlette.routing import Route
 
+from gateway.accounts import policy
+from gateway.accounts.sharing.records import ShareState
+from gateway.accounts.sharing.shares import Shares
 from gateway.domain.errors import GatewayError, Invalid, NotFound, Stale
 from gateway.domain.principal import Principal
-from gateway.domain.records import LinkType, MemoryType
+from gateway.domain.records import LinkType, Memory, MemoryType
 from gateway.domain.times import Clock
 from gateway.domain.zones import in_zone, local
 from gateway.memories.browsing import Browsing
@@ -33,10 +36,14 @@ class Layout:
     clock: Clock
     browsing: Browsing
     conflicts: Conflicts
+    shares: Shares
     unreplicated: Callable[[], str | None]
 
     def waiting(self, person: Principal) -> int:
         return self.browsing.pending(person) + self.conflicts.count(person)
+
+    def offers(self, person: Principal) -> int:
+        return sum(share.state is ShareState.OFFERED for share in self.shares.received(person))
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,13 @@ class View:
     @property
     def id(self) -> str:
         return str(self.visit.request.path_params["id"])
+
+    def may_edit(self, memory: Memory) -> bool:
+        """Whether the person may at least propose a new version. A reader of a share may not."""
+        return policy.may_write_in(self.person, memory.scope)
+
+    def may_alter(self, memory: Memory) -> bool:
+        return policy.may_alter(self.person, memory)
 
     def asked(self, name: str) -> str:
         """A value from the query string."""
@@ -80,6 +94,7 @@ class View:
             "error": None,
             "done": wording.DONE.get(self.asked("done")),
             "unreplicated": self.layout.unreplicated(),
+            "offers": self.layout.offers(self.person),
             "waiting": self.layout.waiting(self.person),
         }
         return page(f"dashboard/{template}.html", shared | context, status=status)
