@@ -144,7 +144,7 @@ def remove(repository: Repository, url: UrlOption = None, user: UserOption = Non
 
 @contextmanager
 def _job(path: Path, given: str | None, url: str | None, user: str | None) -> Iterator[_Job]:
-    extras.require("code", "tree_sitter", "pathspec")
+    extras.require("code", "tree_sitter")
     from gateway.codeindex.indexer import RepositoryIndexer
     from gateway.connect.project import Project, project_at, remember_scope
     from gateway.connect.remote_index import RemoteDestination
