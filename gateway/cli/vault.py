@@ -1,9 +1,11 @@
 """`memory-gateway vault sync`."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,11 +13,13 @@ import typer
 
 from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, say, warn
 from gateway.cli.progress import counted, progress
+from gateway.cli.reading import DayFirstOption, ExcludeOption, date_order, report_json
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.domain.errors import Invalid
 from gateway.vault.deletions import Missing
 
 if TYPE_CHECKING:
+    from gateway.vault.plan import SyncPlan
     from gateway.vault.protocol import Gateway
     from gateway.vault.report import SyncReport
     from gateway.vault.sync import Sync
@@ -33,6 +37,11 @@ def sync(
         Missing | None,
         typer.Option(help="What to do about missing files, however many: forget them, or write them again."),
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
+    ] = False,
+    exclude: ExcludeOption = None,
+    day_first: DayFirstOption = None,
     url: UrlOption = None,
     user: UserOption = None,
     as_json: JsonOption = False,
@@ -41,7 +50,12 @@ def sync(
     from gateway.vault.sync import Sync
 
     with _gateway(url, user) as gateway:
-        syncing = Sync(folder.expanduser(), gateway)
+        syncing = Sync(folder.expanduser(), gateway, exclude=exclude, date_order=date_order(day_first))
+        if dry_run:
+            _print_plan(syncing.plan(missing), as_json)
+            return
+        if syncing.is_first():
+            _announce(syncing.plan(missing))
         if watch:
             _watch(syncing, missing, as_json)
             return
@@ -66,6 +80,32 @@ def _gateway(url: str | None, user: str | None) -> Iterator["Gateway"]:
         yield RemoteVault(remote, warn)
 
 
+def _announce(plan: "SyncPlan") -> None:
+    """Say what a first sync will do to the person's own files and, at a terminal, ask."""
+    if plan.rewritten:
+        warn(
+            f"This first sync changes {counted(len(plan.rewritten), 'file')}, to put an id in the front matter."
+            " --dry-run lists them, and `import` would change none."
+        )
+        if sys.stdin.isatty():
+            typer.confirm("Go on?", default=True, abort=True, err=True)
+
+
+def _print_plan(plan: "SyncPlan", as_json: bool) -> None:
+    for line in [*plan.notes, *map(str, plan.problems)]:
+        warn(line)
+    if as_json:
+        print_json(asdict(plan))
+        return
+    for label, paths in (("new", plan.new), ("changed", plan.changed), ("deleted", plan.deleted)):
+        for path in paths:
+            say(f"{label:9}{path}")
+    say(
+        f"Would store {len(plan.new):,} new, {len(plan.changed):,} changed and {len(plan.deleted):,} deleted."
+        f" Would change {counted(len(plan.rewritten), 'file')}, and write {plan.incoming:,} from the store."
+    )
+
+
 def _watch(syncing: "Sync", missing: Missing | None, as_json: bool) -> None:
     from gateway.vault.watch import watch
 
@@ -74,10 +114,12 @@ def _watch(syncing: "Sync", missing: Missing | None, as_json: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     warn(f"Watching {syncing.folder.root}. Stop with Ctrl-C.")
-    failure = None
+    failure, said = None, set()
     for event in watch(syncing, stop, missing):
         if not isinstance(event, Exception):
             failure = None
+            event.skipped = [line for line in event.skipped if line not in said]
+            said.update(event.skipped)
             _print(event, as_json)
         elif failure != (failure := str(event)):
             warn(f"{failure} Still trying.")
@@ -90,10 +132,10 @@ def _print(report: "SyncReport", as_json: bool) -> None:
         warn(
             f"{path} holds a secret ({', '.join(kinds)}). It is redacted in the store, but still in your file."
         )
-    for line in [*report.notes, *map(str, report.problems)]:
+    for line in [*report.skipped, *report.notes, *map(str, report.warnings + report.problems)]:
         warn(line)
     if as_json:
-        print_json(vars(report) | {"problems": [vars(problem) for problem in report.problems]})
+        print_json(report_json(report))
     elif report.sent or report.written:
         sent = ", ".join(f"{count:,} {kind}" for kind, count in report.sent.items()) or "no change"
         say(f"Store: {sent}. Folder: {counted(report.written, 'file')} written.")

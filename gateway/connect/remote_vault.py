@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 _WAITS = 2
 _GREETING, _MARK, _INDEX = TypeAdapter(Greeting), TypeAdapter(str), TypeAdapter(Index)
+_IDS = TypeAdapter(list[str])
 _PAGES, _RECEIPTS, _REASONS = (
     TypeAdapter(list[Page]),
     TypeAdapter(list[Receipt]),
@@ -40,6 +41,9 @@ class RemoteVault:
 
     def pages(self, ids: Sequence[str]) -> list[Page]:
         return self._call("pages", _PAGES, ids=ids)
+
+    def withdrawn(self, pages: Sequence[Page]) -> list[str]:
+        return self._call("withdrawn", _IDS, pages=pages)
 
     def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]:
         return self._call("edit", _RECEIPTS, edits=edits)

@@ -36,6 +36,8 @@ class Entry:
     outcomes: TrackRecord | None = None
     proposes: tuple[str, ...] = ()
     """The keys of what it will supersede once approved."""
+    formerly: Draft | None = None
+    """What release 1.0.0 made of the same record, if that differs. A stored copy of it is replaced."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,8 @@ class Bundle:
     relations: list[Relation] = field(default_factory=list)
     sessions: list[SessionEntry] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    """What could not be read in records that were taken in all the same."""
     notes: list[str] = field(default_factory=list)
     """What was left out on purpose."""
 

@@ -1,8 +1,11 @@
 """Dates as people and programs spell them. One with no zone is in UTC."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from enum import StrEnum
 
 from dateutil import parser
 
@@ -17,6 +20,24 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?[/.年년] ?(\d{1,2}) ?[/.月월] ?(\d{1,2})
 # dateutil reads `GMT+2` as POSIX does, two hours west. People and JavaScript mean east.
 _NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC) ?([+-]\d[\d:]*)( \(.*\))?")
 _REMEDY = "Write it as 2026-10-05 or 2026-10-05T09:12:00Z."
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+
+
+_ORDER: ContextVar[DateOrder | None] = ContextVar("date order", default=None)
+
+
+@contextmanager
+def in_date_order(order: DateOrder | None) -> Iterator[None]:
+    """Within the block, read a date such as 03/04/2025 in this order. With None, it is ambiguous."""
+    token = _ORDER.set(order)
+    try:
+        yield
+    finally:
+        _ORDER.reset(token)
 
 
 class Ambiguous(Invalid):
@@ -44,13 +65,17 @@ def _in_iso_order(text: str) -> str:
     if not (match := _YEAR_LAST.match(text)):
         return text
     day, month = int(match[1]), int(match[3])
-    if len(match[4]) == 2:
-        raise Ambiguous(f"{match[0]} does not say which part is the year. {_REMEDY}")
-    if month > 12:
+    order, year = _ORDER.get(), match[4]
+    choose = f"Give --day-first or --month-first. Or {_REMEDY[0].lower()}{_REMEDY[1:]}"
+    if len(year) == 2:
+        if not order:
+            raise Ambiguous(f"{match[0]} does not say which part is the year. {choose}")
+        year = str(parser.parserinfo().convertyear(int(year)))
+    if month > 12 or (day <= 12 and order is DateOrder.MONTH_FIRST):
         day, month = month, day
-    elif day <= 12 and day != month and match[2] != ".":  # Only day-first countries write dots.
-        raise Ambiguous(f"{match[0]} could be day first or month first. {_REMEDY}")
-    return f"{match[4]}-{month}-{day}{text[match.end() :]}"
+    elif not order and day <= 12 and day != month and match[2] != ".":  # Only day-first countries write dots.
+        raise Ambiguous(f"{match[0]} could be day first or month first. {choose}")
+    return f"{year}-{month}-{day}{text[match.end() :]}"
 
 
 def _spelled(text: str) -> datetime:

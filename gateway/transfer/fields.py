@@ -105,10 +105,10 @@ class Fields:
         return flag
 
     def count(self, *names: str) -> int:
-        return int(self._number(names, 0, _LARGEST_COUNT))
+        return int(self._number(names, 0, _LARGEST_COUNT, "1200"))
 
     def share(self, name: str, default: float) -> float:
-        return self._number((name,), default, 1)
+        return self._number((name,), default, 1, "0.5")
 
     def items(self, *names: str) -> list[Any]:
         """A list, which may be JSON in a string, as databases keep them. A lone value is a list of one."""
@@ -137,12 +137,12 @@ class Fields:
         """The fields not yet used, as flat metadata."""
         return flat((key, value) for key, value in self._pairs if fold_key(key) not in self._used)
 
-    def _number(self, names: tuple[str, ...], default: float, most: float) -> float:
+    def _number(self, names: tuple[str, ...], default: float, most: float, example: str) -> float:
         text = self.word(*names)
         with suppress(ValueError):
             if 0 <= (number := default if text is None else float(text)) <= most:
                 return number
-        raise Invalid(f"{names[0]} must be a number from 0 to {most:,}, written as 0.5 or 1200.")
+        raise Invalid(f"{names[0]} must be a number from 0 to {most:,}, such as {example}.")
 
 
 @lru_cache(maxsize=1024)

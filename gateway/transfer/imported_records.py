@@ -32,6 +32,14 @@ def twins(tx: Transaction, principal: Principal, draft: CleanDraft, at: datetime
     ]
 
 
+def refuse_purged(tx: Transaction, principal: Principal, id: str | None) -> None:
+    """Keep an old copy of a file from quietly bringing back what was erased for good."""
+    if id and sql.was_purged(tx, principal.user_id, id):
+        raise Invalid(
+            "Its memory was purged, so it was not stored. Delete it, or remove its id to store it anew."
+        )
+
+
 def clean_origin(cleaner: Cleaner, source: str | None, found: list[str]) -> Clean | None:
     return clean_field(cleaner, "source", source or "", TITLE_BYTES, found) or None
 

@@ -1,7 +1,6 @@
 """Brings a bundle into the store: redacted, at most once, and in turns that leave room for other writers.
 
-No record of earlier imports is kept. Each record is looked for in the store, so a run that was
-interrupted only needs to be repeated.
+Each record is looked for in the store, so a run that was interrupted only needs to be repeated.
 """
 
 import time
@@ -9,7 +8,9 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from gateway.accounts import policy
 from gateway.db.database import Transaction
@@ -25,10 +26,18 @@ from gateway.memories.sql.memories import RowState
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.safety.cleaning import Clean
-from gateway.safety.drafts import CleanDraft, clean_scope, clean_tags
+from gateway.safety.drafts import CleanDraft, clean_draft, clean_scope, clean_tags
 from gateway.transfer import sql
 from gateway.transfer.bundle import Bundle, Entry, Problem, Relation, SessionEntry, noting
-from gateway.transfer.imported_records import ArrivingSession, attach, clean_origin, possible_ids, twins
+from gateway.transfer.following import ImportedFile, is_from_a_known_file, successors
+from gateway.transfer.imported_records import (
+    ArrivingSession,
+    attach,
+    clean_origin,
+    possible_ids,
+    refuse_purged,
+    twins,
+)
 
 # SQLite has no queue for its write lock. A writer that has only just begun to wait tries again every
 # 25 ms at most, so it gets in during the first pause.
@@ -47,10 +56,14 @@ class ImportReport:
     added: int = 0
     present: int = 0
     """Memories that the store already had."""
+    replaced: int = 0
+    """Memories from an earlier import that got a new version."""
+    forgotten: int = 0
     links: int = 0
     sessions: int = 0
     redacted: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -66,15 +79,32 @@ class Importer:
         *,
         scope: str | None = None,
         dry_run: bool = False,
+        path: Path | None = None,
+        follow: bool = False,
         progress: Progress = lambda done, total: None,
     ) -> ImportReport:
-        """With `scope`, everything goes under it. `progress` is called after each commit."""
+        """With `scope`, everything goes under it. `progress` is called after each commit.
+
+        `path` is where the bundle was read. With `follow`, what an earlier import took from there, and is no
+        longer there, is replaced or forgotten.
+        """
         policy.require_person(person)
-        report = ImportReport(bundle.format, dry_run, problems=list(bundle.problems), notes=bundle.notes)
-        run = _Run(self._core, self._writer, person, report, self._core.scope(scope or GLOBAL))
+        report = ImportReport(
+            bundle.format,
+            dry_run,
+            problems=list(bundle.problems),
+            warnings=bundle.warnings,
+            notes=list(bundle.notes),
+        )
+        under = self._core.scope(scope or GLOBAL)
+        file = ImportedFile.at(person, path, under) if path else None
+        run = _Run(self._core, self._writer, person, report, under, file)
         total = len(bundle.entries) + len(bundle.relations) + len(bundle.sessions)
         for done in self._in_turns(run.steps(bundle), dry_run):
             progress(min(done, total), total)
+        if file:
+            for _ in self._in_turns(iter(run.removals(file, follow=follow)), dry_run):
+                pass
         self._core.db.replica.confirm()
         report.problems.sort(key=Problem.position)
         return report
@@ -96,10 +126,16 @@ class Importer:
 
 class _Run:
     def __init__(
-        self, core: Core, writer: Writer, person: Principal, report: ImportReport, scope: str
+        self,
+        core: Core,
+        writer: Writer,
+        person: Principal,
+        report: ImportReport,
+        scope: str,
+        file: ImportedFile | None,
     ) -> None:
         self._core, self._writer, self._person = core, writer, person
-        self._report, self._under = report, scope
+        self._report, self._under, self._file = report, scope, file
         self._arrived: dict[str, tuple[str, Entry]] = {}
         """For each key: the id that it has here, and its entry."""
         self._claims: dict[str, Hashable] = {}
@@ -125,6 +161,30 @@ class _Run:
             with noting(self._report.problems, session.where):
                 yield self._session(session)
 
+    def removals(self, file: ImportedFile, *, follow: bool) -> list[Step]:
+        """The steps that retire what the file no longer holds. Call it once every record is stored."""
+        with self._core.db.read() as tx:
+            removed = file.removed(tx, self._claims)
+            added = memories.by_ids(tx, self._person, list(self._new)) if removed and follow else []
+        if not removed:
+            return []
+        # A record that could not be read has not been removed.
+        if not follow or self._report.problems:
+            remedy = "Mend the unreadable records, and run this again" if follow else "Add --follow"
+            self._report.notes.append(
+                f"Still active, though no longer in this source: {len(removed):,}. {remedy} to replace or forget them."
+            )
+            return []
+        newer = successors(removed, added)
+        self._report.replaced += len(newer)
+        self._report.forgotten += len(removed) - len(newer)
+        retire = partial(file.retire, writer=self._writer)
+        return (
+            []
+            if self._report.dry_run
+            else [partial(retire, old=old, successor=newer.get(old.id)) for old in removed]
+        )
+
     def _noted(self, where: str, step: Callable[..., None], *arguments: object) -> Step:
         def noted(tx: Transaction) -> None:
             with noting(self._report.problems, where):
@@ -144,9 +204,18 @@ class _Run:
         origin = clean_origin(self._core.cleaner, entry.source, found)
         scope = draft.scope if self._under == GLOBAL else self._scope(draft.scope, found)
         draft = replace(draft, scope=scope, redacted=tuple(found))
-        return self._noted(entry.where, self._store, entry, draft, origin)
+        former = entry.formerly and clean_draft(self._core.cleaner, entry.formerly, GLOBAL)
+        former = former and replace(former, scope=self._scope(former.scope, []))
+        return self._noted(entry.where, self._store, entry, draft, origin, former)
 
-    def _store(self, tx: Transaction, entry: Entry, draft: CleanDraft, origin: Clean | None) -> None:
+    def _store(
+        self,
+        tx: Transaction,
+        entry: Entry,
+        draft: CleanDraft,
+        origin: Clean | None,
+        former: CleanDraft | None,
+    ) -> None:
         # Versions of one memory may read the same, as when a change was taken back.
         claim = (entry.status or Status.ACTIVE, entry.key if entry.key in self._versioned else None)
         versioned = (essence(draft.content), draft.scope, draft.type, draft.title, repr(draft.metadata))
@@ -154,33 +223,54 @@ class _Run:
         id, known = self._place(tx, entry, draft, claim)
         if self._report.dry_run and identity in self._planned:
             id, known = self._planned[identity], True
+        outdated = self._outdated(tx, former, draft) if former and not known else None
+        if outdated and outdated.status is not Status.ACTIVE:  # The person has updated or forgotten it.
+            id, known = outdated.id, True
         if known:
             self._report.present += 1
         else:
             self._report.added += 1
             self._report.redacted.update(draft.redacted)
+            self._report.replaced += outdated is not None
             self._new.add(id)
             if self._report.dry_run:
                 self._planned[identity] = id
             else:
-                self._writer.place(tx, self._person, draft, self._standing(id, entry, origin), imported=True)
+                self._writer.place(tx, self._person, draft, self._row_state(id, entry, origin), imported=True)
                 if entry.outcomes:
                     guides_sql.add(tx, id, entry.outcomes)
+                if outdated:
+                    self._writer.supersede(tx, self._person, [outdated.id], id)
+        if self._file and not self._report.dry_run and not (known and outdated):
+            self._file.note(tx, id)
         self._claims.setdefault(id, claim)
         if entry.key:
             self._arrived.setdefault(entry.key, (id, entry))
+
+    def _outdated(self, tx: Transaction, former: CleanDraft, draft: CleanDraft) -> Memory | None:
+        """The memory that release 1.0.0 made of this record."""
+        for twin in twins(tx, self._person, former, None):
+            imported = twin.source_id == self._person.client_id and not is_from_a_known_file(tx, twin.id)
+            section = twin.metadata.get("section")
+            if imported and twin.id not in self._claims and section in (None, draft.metadata.get("section")):
+                return twin
+        return None
 
     def _place(self, tx: Transaction, entry: Entry, draft: CleanDraft, claim: Hashable) -> tuple[str, bool]:
         """The id that the entry has in this store, and whether it is there already."""
         for id in possible_ids(self._person, entry.id) if entry.id else ():
             if not sql.is_taken(tx, "memories", id):
+                refuse_purged(tx, self._person, id)
                 return id, False
             if holder := memories.get(tx, self._person, id):
                 if essence(holder.content) == essence(draft.content):
                     return id, True
                 break  # The same id on another text: both are kept.
         for twin in twins(tx, self._person, draft, draft.occurred_at or entry.created):
-            if self._claims.get(twin.id, claim) == claim:
+            returning = (
+                twin.status is not Status.ACTIVE and self._file and self._file.has_retired(tx, twin.id)
+            )
+            if not returning and self._claims.get(twin.id, claim) == claim:
                 self._add_tags(tx, twin, draft)
                 return twin.id, True
         return new_id(), False
@@ -189,7 +279,7 @@ class _Run:
         if twin.status is Status.ACTIVE and set(draft.tags) - set(twin.tags) and not self._report.dry_run:
             self._writer.retag(tx, self._person, twin, clean_tags(self._core.cleaner, twin.tags + draft.tags))
 
-    def _standing(self, id: str, entry: Entry, origin: Clean | None) -> RowState:
+    def _row_state(self, id: str, entry: Entry, origin: Clean | None) -> RowState:
         status = entry.status or Status.ACTIVE
         return RowState(
             id=id,

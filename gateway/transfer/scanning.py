@@ -1,4 +1,4 @@
-"""Finds the records in JSON Lines, a JSON array or `{"memories": […]}`, and the line that each starts on.
+"""Finds the records in JSON Lines, a JSON array or an object around one, and the line that each starts on.
 
 A broken record is a problem, and reading goes on with the next.
 """
@@ -16,6 +16,10 @@ _DECODER = json.JSONDecoder(object_pairs_hook=Pairs)
 _GAP = re.compile(r"(?:[\s,\ufeff]|(?:#|//|```)[^\n]*)*+")
 _START = re.compile(r'\{\s*(["}]|$)|\[\s*([{"]|\]?\s*$)')
 _KEY = re.compile(r'"([^"\\\n]*)"\s*:\s*')
+_LISTS = ("memories", "results")
+_GRAPH = (*_LISTS, "entities", "relations")
+_ENTITIES = re.compile(r'"entities"\s*:\s*\[\s*[{\]]', re.IGNORECASE)
+_TWO_OBJECTS = re.compile(r"\}[ \t]*\n\s*\{")
 _OBJECT_LINE = re.compile(r'^[\s\ufeff]{0,8}\{\s*"[^"\n]+"\s*:', re.MULTILINE)
 
 
@@ -51,27 +55,31 @@ class _Scanner:
         at = _skip(self._text, 0)
         if self._text.startswith("[", at) and looks_like_json(self._text):
             self._rest(self._array(at))
-        elif (start := self._wrapped_array(at)) is not None:
-            self._array(start)
-        else:
+        elif not self._wrapped_arrays(at):
             self._rest(at)
         return self._found
 
-    def _wrapped_array(self, at: int) -> int | None:
+    def _wrapped_arrays(self, at: int) -> bool:
+        """Read the arrays of records in the object at `at`. False if it is a record itself."""
         text, keys = self._text, set()
         if not text.startswith("{", at):
-            return None
+            return False
+        arrays = _GRAPH if _ENTITIES.search(text) and not _TWO_OBJECTS.search(text) else _LISTS
         at += 1
         while key := _KEY.match(text, _skip(text, at)):
-            keys.add(fold_key(key[1]))
-            if fold_key(key[1]) == "memories" and text.startswith("[", key.end()):
+            keys.add(name := fold_key(key[1]))
+            is_record = name != "memories" and "content" in keys
+            if name in arrays and text.startswith("[", key.end()) and not is_record:
                 self._found.wrapper = keys
-                return key.end()
+                at = self._array(key.end())
+                if name in _LISTS:
+                    break
+                continue
             try:
                 _, at = _decode(text, key.end())
             except Invalid:
                 break
-        return None
+        return bool(self._found.wrapper)
 
     def _array(self, at: int) -> int:
         text = self._text

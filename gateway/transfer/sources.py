@@ -1,16 +1,18 @@
 """Tells which format a file or folder is in, and reads it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from gateway.domain.errors import Invalid
 from gateway.domain.text import decode
-from gateway.transfer import jsonl, scanning
+from gateway.transfer import jsonl, rules, scanning, spreadsheet
 from gateway.transfer.bundle import Bundle
+from gateway.transfer.dates import DateOrder, in_date_order
 from gateway.transfer.fields import Fields
 from gateway.transfer.markdown import reading
 from gateway.transfer.markdown.frontmatter import has_front_matter
-from gateway.transfer.peers import lemma, lists, memora, memory_service, server_memory
+from gateway.transfer.peers import lemma, lists, mem0, memora, memory_service, server_memory
 from gateway.transfer.peers.tables import SQLITE_MAGIC, open_tables
 
 Reader = Callable[[scanning.Scan], Bundle]
@@ -22,9 +24,19 @@ _LEMMA_FILES = ("memory.jsonl", "guides.jsonl", "skills.jsonl", "sessions.jsonl"
 _LONE_FILES = ("lemma.db", "memories.db", "export.json")
 
 
-def read_source(path: Path) -> Bundle:
+@dataclass(frozen=True)
+class ReadOptions:
+    exclude: Sequence[str] = ()
+    date_order: DateOrder | None = None
+    project: str | None = None
+    """The scope of the repository that holds the source, which is where a rules file belongs."""
+
+
+def read_source(path: Path, options: ReadOptions | None = None) -> Bundle:
+    options = options or ReadOptions()
     try:
-        return _read_folder(path) if path.is_dir() else _read_file(path)
+        with in_date_order(options.date_order):
+            return _read_folder(path, options) if path.is_dir() else _read_file(path, options.project)
     except FileNotFoundError:
         raise Invalid(f"{path} does not exist. Check the path.") from None
     except OSError as error:
@@ -33,16 +45,22 @@ def read_source(path: Path) -> Bundle:
         ) from None
 
 
-def _read_folder(path: Path) -> Bundle:
+def _read_folder(path: Path, options: ReadOptions) -> Bundle:
     """A folder of Markdown, or else a peer's data folder."""
+    if rules.is_rules_file(path / "any.md") and (files := sorted(filter(Path.is_file, path.rglob("*.md*")))):
+        return _joined(_read_file(file, options.project) for file in files)
     if not (path / "lemma.db").is_file():
-        bundle = reading.read_folder(path)
-        if bundle.entries or bundle.problems:
+        bundle = reading.read_folder(path, options.exclude)
+        if bundle.entries or bundle.problems or options.exclude:
             return bundle
     lone = [path / name for name in _LONE_FILES if (path / name).is_file()]
     if not (files := lone[:1] or [path / name for name in _LEMMA_FILES if (path / name).is_file()]):
         raise Invalid(f"{path} holds no Markdown notes. Name the file to import, or another folder.")
-    bundle, *others = map(_read_file, files)
+    return _joined(map(_read_file, files))
+
+
+def _joined(bundles: Iterable[Bundle]) -> Bundle:
+    bundle, *others = bundles
     for other in others:
         bundle.entries += other.entries
         bundle.relations += other.relations
@@ -51,7 +69,7 @@ def _read_folder(path: Path) -> Bundle:
     return bundle
 
 
-def _read_file(path: Path) -> Bundle:
+def _read_file(path: Path, project: str | None = None) -> Bundle:
     with path.open("rb") as file:
         data = file.read(len(SQLITE_MAGIC))
         if data == SQLITE_MAGIC:
@@ -67,11 +85,13 @@ def _read_file(path: Path) -> Bundle:
         raise
     if not text.strip():
         return Bundle("empty", notes=[f"{path.name} is empty."])
-    return _read_text(path, text)
+    return rules.read(text, path.name, project) if rules.is_rules_file(path) else _read_text(path, text)
 
 
 def _read_text(path: Path, text: str) -> Bundle:
     suffix = path.suffix.lower()
+    if suffix in spreadsheet.SUFFIXES:
+        return spreadsheet.read(text, path.name)
     is_plain = suffix in _MARKDOWN + _PLAIN
     if scanning.looks_like_json(text) or (not is_plain and scanning.has_object_line(text)):
         return _read_json(path, text)
@@ -101,8 +121,11 @@ def _reader(fields: Fields, wrapper: set[str]) -> Reader | None:
         return jsonl.read
     if fields.has("fragment", "skill", "guide", "task_type") and not fields.has("content"):
         return lemma.read_lines
-    if fields.has("entity_type", "relation_type") and not fields.has("content"):
+    is_graph = fields.has("entity_type", "relation_type", "observations") or "entities" in wrapper
+    if is_graph and not fields.has("content"):
         return server_memory.read
+    if fields.has("memory") and not fields.has("content"):
+        return mem0.read
     if not fields.has("content"):
         return None
     if fields.has("content_hash") or "exportmetadata" in wrapper:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from gateway.db.changes import Action
 from gateway.db.database import Row, Transaction, marks, moment
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Status
@@ -104,6 +105,21 @@ def unreviewed_sessions(tx: Transaction, user_id: str) -> set[str]:
 
 def last_change(tx: Transaction, user_id: str) -> int:
     return int(tx.value("SELECT max(seq) FROM changes WHERE user_id = ?", [user_id]) or 0)
+
+
+def was_purged(tx: Transaction, user_id: str, id: str) -> bool:
+    sql = "SELECT 1 FROM changes WHERE subject_id = ? AND action = ? AND user_id = ?"
+    return tx.row(sql, [id, Action.PURGE, user_id]) is not None
+
+
+def content_of(tx: Transaction, id: str) -> str | None:
+    """Whoever may read it. Only for comparing with text that the caller has shown to have."""
+    content: str | None = tx.value("SELECT content FROM memories WHERE id = ?", [id])
+    return content
+
+
+def count_folders(tx: Transaction, user_id: str) -> int:
+    return int(tx.value("SELECT count(*) FROM vault_folders WHERE user_id = ?", [user_id]))
 
 
 def knows_folder(tx: Transaction, user_id: str, digest: str) -> bool:

@@ -1,5 +1,7 @@
 """Other tools' words for types, projects and links, in ours."""
 
+import re
+
 from gateway.domain.errors import Invalid
 from gateway.domain.fields import check_fields
 from gateway.domain.records import GLOBAL, LinkType, MemoryType, Metadata, Scalar
@@ -26,6 +28,20 @@ _PASSIVE = {
     "extendedby": LinkType.EXTENDS,
     "referencedby": LinkType.REFERENCES,
 }
+
+_LIKING = (
+    r"prefer\w*|likes|dislikes|loves|hates|favou?rite|would rather|i (?:like|dislike|love|hate)"
+    r"|wants? (?:\w+ ){0,3}(?:answers|replies|responses|explanations|code)|(?:does not|doesn['’]t) (?:like|want)"
+    r"|bevorzug\w+|präferenz\w*|vorlieben|préf[éè]r\w+|prefier\w+|предпоч\w+|woli|tercih\w*|voorkeur\w*"
+)
+_PREFERENCE = re.compile(
+    rf"\b(?:{_LIKING})\b|^\W*(?:always|never|avoid|do not|don['’]t)\b|好み|好む|喜欢|偏好|선호", re.IGNORECASE
+)
+
+
+def likely_type(*texts: str) -> MemoryType:
+    """For a source with no types: a preference if the text or a heading is worded as one, and else a fact."""
+    return MemoryType.PREFERENCE if any(_PREFERENCE.search(text[:500]) for text in texts) else MemoryType.FACT
 
 
 def memory_type(word: str | None, default: MemoryType) -> tuple[MemoryType, dict[str, Scalar]]:

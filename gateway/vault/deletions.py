@@ -1,4 +1,4 @@
-"""Tells files that a person deleted from a folder that has come to harm."""
+"""Decides whether missing files were deleted on purpose, or the folder was lost or unmounted."""
 
 from collections.abc import Sequence
 from enum import StrEnum

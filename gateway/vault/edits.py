@@ -13,19 +13,20 @@ from gateway.domain.tags import fold_tag
 from gateway.memories import editing as remembering
 from gateway.memories.curation import Curation
 from gateway.memories.lookup import find, latest
-from gateway.memories.sql import memories, redactions
+from gateway.memories.sql import memories, redactions, versions
 from gateway.memories.sql.memories import RowState
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.safety.drafts import CleanDraft, clean_draft
 from gateway.transfer import sql as transfer_sql
 from gateway.transfer.fields import ulid
-from gateway.transfer.imported_records import attach, clean_origin, free_id, twins
+from gateway.transfer.imported_records import attach, clean_origin, free_id, refuse_purged, twins
 from gateway.transfer.markdown.pages import LIVE, Page, as_texts, body_of
 from gateway.transfer.vocabulary import relation
 from gateway.vault.protocol import EditResult, PageEdit, Receipt, Relink
 
 _RACES = 5
+_OUTDATED = "It was a copy of an earlier version, which is in the history, and gets the current text."
 
 
 class VaultEdits:
@@ -41,10 +42,13 @@ class VaultEdits:
         if not edit.after:
             return self._delete(principal, edit.before.id if edit.before else None)
         draft = clean_draft(self._core.cleaner, edit.after.draft(), policy.default_scope(principal))
+        seen = _seen(edit.after, draft)
+        if not edit.distinct and (current := self._outdated_by(principal, edit.before, edit.after.id, seen)):
+            return Receipt(EditResult.UNCHANGED, replace(seen, id=current.id).abridged(), reason=_OUTDATED)
         for _ in range(_RACES):
             with suppress(Stale):  # Another client wrote a version in the meantime: merge with that one.
                 result, id = self._save(principal, edit, edit.after, draft)
-                return Receipt(result, replace(_seen(edit.after, draft), id=id).abridged(), draft.redacted)
+                return Receipt(result, replace(seen, id=id).abridged(), draft.redacted)
         raise Invalid("Its memory cannot take this change now. Sync again, or look at it in the dashboard.")
 
     def relink(self, principal: Principal, change: Relink) -> None:
@@ -75,6 +79,22 @@ class VaultEdits:
             policy.require_change(principal)
             (self._writer.unlink if change.remove else self._writer.link)(tx, principal, ends)
 
+    def _outdated_by(
+        self, principal: Principal, before: Page | None, id: str | None, seen: Page
+    ) -> Memory | None:
+        """The current version, if the file is an earlier one that arrived late, as from a shared drive.
+
+        Such a file has an old id and an old text. A person who types an old text back keeps the current id.
+        """
+        in_step = before and (before.id, before.content) == (id, seen.abridged().content)
+        if in_step or seen.status not in LIVE or not (id := ulid(id)):
+            return None
+        with self._core.db.read() as tx:
+            found = memories.by_ids(tx, principal, versions.lineage(tx, id))
+        if len(found) < 2 or found[-1].status is not Status.ACTIVE or _says(found[-1], seen):
+            return None
+        return found[-1] if any(_says(version, seen) for version in found[:-1]) else None
+
     def _delete(self, principal: Principal, id: str | None) -> Receipt:
         policy.require_change(principal)
         with self._core.db.write(wait=False) as tx:
@@ -93,6 +113,8 @@ class VaultEdits:
         seen = _seen(after, draft)
         with self._core.db.read() as tx:
             stored = memories.get(tx, principal, ulid((edit.before or after).id) or "")
+            if not stored:
+                refuse_purged(tx, principal, ulid(after.id))
             if not stored and not edit.distinct:
                 same = (one for one in twins(tx, principal, draft, draft.occurred_at) if _says(one, seen))
                 stored = next((one for one in same if one.status is after.status), None)

@@ -16,6 +16,8 @@ class Greeting:
     user_id: str
     known: bool
     """Whether this folder has held files of this user's before."""
+    alone: bool = False
+    """Whether it is also the only one that has, on any device."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Receipt:
     """The file as the store took it, redacted and abridged, with the id of the memory that it now is."""
     redacted: tuple[str, ...] = ()
     reason: str = ""
+    """Why it was refused, or why the file's text was not taken as an edit."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,9 @@ class Gateway(Protocol):
 
     def pages(self, ids: Sequence[str]) -> list[Page]:
         """Those that exist and may be read."""
+
+    def withdrawn(self, pages: Sequence[Page]) -> list[str]:
+        """Of abridged pages that the index lacks, the ids of those that were purged or are now out of reach."""
 
     def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]: ...
 

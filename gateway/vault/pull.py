@@ -26,16 +26,16 @@ class Pull:
         self._folder, self._gateway, self._state = folder, gateway, state
         self._found, self._report = found, report
         self._pages: dict[str, Page] = {}
-        self._keepsakes: dict[str, str] = {}
-        """For a new version, the old one whose file must keep the text that the person typed."""
+        self._unredacted: dict[str, str] = {}
+        """Old version by new, where the file holds a secret that the store lacks, and so must be kept."""
 
     def run(self, index: Index, progress: Callable[[int, int], None]) -> None:
         files = self._state.files
         self._fetch(
             [id for id, now in index.revisions.items() if id not in files or files[id].revision != now]
         )
-        self._pass_on_files()
-        self._find_keepsakes()
+        self._give_files_to_new_versions()
+        self._find_unredacted_files()
         for id in [id for id in self._pages if not self._needs_file(id)]:
             del self._pages[id]
             if id in files and id not in self._found.held:
@@ -47,7 +47,9 @@ class Pull:
         targets = self._targets(placing)
         paths = placing.paths | self._mislinked(targets)
         for done, id in enumerate(paths, 1):
-            if id in self._pages and id not in self._keepsakes.values():
+            if self._folder.exclusions.covers(paths[id]):
+                self._report.skipped.append(f"{paths[id]} is excluded, so its memory was not written there.")
+            elif id in self._pages and id not in self._unredacted.values():
                 self._attempt(paths[id], partial(self._write_versions, id, paths, targets, index))
             progress(done, len(paths))
 
@@ -62,7 +64,7 @@ class Pull:
                     asked.add(page.successor)
                     ids.append(page.successor)
 
-    def _pass_on_files(self) -> None:
+    def _give_files_to_new_versions(self) -> None:
         """The current version takes over the file of the one that was current, and so keeps its name."""
         files = self._state.files
         for id in [id for id in self._pages if id in files and files[id].base.status in LIVE]:
@@ -76,14 +78,14 @@ class Pull:
             tracked.earlier.append(id)
             tracked.revision = None
 
-    def _find_keepsakes(self) -> None:
-        """Also for a file that was passed on by a sync that was cut off before it could write."""
+    def _find_unredacted_files(self) -> None:
+        """Find the files that hold an unredacted secret and are about to get a new version's text."""
         files = self._state.files
         for id, tracked in files.items():
             old = str(tracked.base.id)
             passed_on = old not in files and {id, old} <= self._pages.keys()
             if passed_on and tracked.redacted and tracked.digest and self._is_reworded(id):
-                self._keepsakes[id] = old
+                self._unredacted[id] = old
 
     def _is_reworded(self, id: str) -> bool:
         return self._pages[id].abridged().content != self._state.files[id].base.content
@@ -148,7 +150,7 @@ class Pull:
         return False
 
     def _write_versions(self, id: str, paths: dict[str, str], targets: Targets, index: Index) -> None:
-        if old := self._keepsakes.get(id):
+        if old := self._unredacted.get(id):
             copied = replace(self._state.files[id], earlier=[])
             self._write(old, paths[old], targets, index, self._original(copied), None)
             self._state.files[old].redacted = True
@@ -183,6 +185,9 @@ class Pull:
     ) -> None:
         """`tracked` is the file to write over. Without it a new one is made."""
         page = self._pages[id]
+        if tracked and original and original.note.warnings:
+            self._leave_as_typed(page, path, tracked, index.revisions.get(id))
+            return
         written = write_page(page, path, targets, original)
         data, moved = written.text.encode(), tracked and tracked.path != path
         if tracked and moved:
@@ -202,19 +207,36 @@ class Pull:
             revision=index.revisions.get(id),
             ours=written.ours,
             links=[
-                FileLink(key, text, _told(targets.resolve(text, path), stored, (key, text), original))
+                FileLink(
+                    key, text, _stored_target(targets.resolve(text, path), stored, (key, text), original)
+                )
                 for key, text in written.references
             ],
             earlier=tracked.earlier if tracked and ours else [],
             redacted=bool(tracked and tracked.redacted),
         )
 
+    def _leave_as_typed(self, page: Page, path: str, tracked: Tracked, revision: str | None) -> None:
+        """Keep the bytes of a file whose front matter was only partly read, since a rewrite could garble it."""
+        if tracked.path != path:
+            self._move(tracked, path)
+            self._report.written += 1
+        tracked.base = replace(tracked.base, scope=page.scope, status=page.status)
+        if page.abridged().draft() == tracked.base.draft():
+            tracked.revision = revision
+        else:
+            self._report.notes.append(
+                f"{path} has changed in the store, but is not rewritten until its front matter can be read."
+            )
+
     def _move(self, tracked: Tracked, path: str) -> None:
         self._folder.move(tracked.path, path, str(tracked.digest))
         tracked.path = path
 
 
-def _told(id: str | None, stored: set[str], link: tuple[str, str], original: Original | None) -> str | None:
-    """A link that a person typed and the store has yet to hear of stays open. Any other is settled."""
+def _stored_target(
+    id: str | None, stored: set[str], link: tuple[str, str], original: Original | None
+) -> str | None:
+    """The link's target, or None for a link that a person typed and that is not stored yet."""
     typed = original and link in original.note.references and link not in original.linked
     return None if typed and id not in stored else id

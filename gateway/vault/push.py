@@ -63,8 +63,10 @@ class Push:
             return
         id: str | None = seen.id
         if id != change.id and self._has_file(seen.id):
-            # That memory has a file already. This one stays the version that it was, or else is a new one.
-            id = change.id or (edit.after.id if edit.after else None)
+            # The store matched the file to a memory that another file stands for. Keep the file's own id
+            # if that is free, and otherwise have it stored as a separate memory.
+            own = edit.after.id if edit.after else None
+            id = change.id or (own if own and self._gateway.pages([own]) else None)
             if not id or (id != change.id and self._has_file(id)):
                 edit = replace(edit, distinct=True)
                 self._record(change, edit, self._gateway.edit([edit])[0])
@@ -72,6 +74,9 @@ class Push:
         self._track(change, str(id), replace(seen, id=id), receipt)
         if receipt.result is not EditResult.UNCHANGED:
             self._report.sent[receipt.result] += 1
+        self._report.warnings += change.note.warnings
+        if receipt.reason:
+            self._report.notes.append(f"{path}: {receipt.reason}")
         if receipt.result is EditResult.CONFLICT:
             self._report.conflicts.append(path)
         if receipt.redacted:
@@ -93,7 +98,7 @@ class Push:
         inherits = receipt.result not in (EditResult.ADDED, EditResult.CONFLICT)
         told = {(link.key, link.text): link.id for link in old.links} if old and inherits else {}
         links = [FileLink(key, text, told.pop((key, text), None)) for key, text in change.note.references]
-        if change.is_copy or receipt.result is EditResult.CONFLICT:  # Its place in history is the original's.
+        if change.is_copy or receipt.result is EditResult.CONFLICT:  # Only the original has versions.
             links = [replace(link, id=id) if link.key in VERSION_KEYS else link for link in links]
         self._dropped += [
             Relink(id, key, target, remove=True)

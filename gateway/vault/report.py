@@ -16,4 +16,7 @@ class SyncReport:
     redacted: dict[str, list[str]] = field(default_factory=dict)
     """For each file that holds secrets, their kinds."""
     notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    """What could not be read in files that were stored all the same."""
     problems: list[Problem] = field(default_factory=list)

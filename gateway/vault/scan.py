@@ -1,12 +1,12 @@
 """Compares a folder with its state: which file is which memory, and what has happened to it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gateway.domain.errors import Invalid
 from gateway.transfer.bundle import Problem
 from gateway.transfer.markdown.folder import NoteFile, NotesFolder
-from gateway.transfer.markdown.pages import Note, problem, read_note
+from gateway.transfer.markdown.pages import Note, Page, problem, read_note
 from gateway.vault.state import SyncState
 
 
@@ -32,6 +32,7 @@ class FolderScan:
     """The ids whose paths now hold another memory."""
     held: set[str] = field(default_factory=set)
     """The ids whose files must be left alone this time."""
+    empty: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -46,7 +47,7 @@ def scan_folder(folder: NotesFolder, state: SyncState) -> FolderScan:
         id = holders.get(file.path)
         if id and state.files[id].digest == file.digest:
             unchanged.add(id)
-        elif note := _read(file, found.problems, is_tracked=id is not None):
+        elif note := _read(file, state, id, found):
             found.changes.append(NoteChange(file, note))
         else:
             broken.append(file)
@@ -57,23 +58,34 @@ def scan_folder(folder: NotesFolder, state: SyncState) -> FolderScan:
     for path, id in holders.items():
         if id in claimed:
             continue
-        if _is_in_doubt(id, path, broken, unreadable):
+        if folder.exclusions.covers(path) or _is_in_doubt(id, path, broken, unreadable):
             found.held.add(id)
         else:
             (found.displaced if path in changed else found.missing).append(id)
     return found
 
 
-def _read(file: NoteFile, problems: list[Problem], *, is_tracked: bool) -> Note | None:
+def _read(file: NoteFile, state: SyncState, holder: str | None, found: FolderScan) -> Note | None:
     try:
         note = read_note(file.path, file.data)
     except Invalid as error:
-        problems.append(problem(file.path, error))
+        found.problems.append(problem(file.path, error))
         return None
+    tracked = state.files.get(note.page.id or holder or "")
+    if note.has_text or (note.page.content and not (tracked and _had_text(tracked.base))):
+        return note
     # Editors make a file before there is anything in it, so only one that has lost its text is a problem.
-    if is_tracked and not note.page.content:
-        problems.append(Problem(file.path, "It has no text. Write some, or delete the file to forget it."))
-    return note if note.page.content else None
+    if tracked:
+        found.problems.append(
+            Problem(file.path, "It has no text. Write some, or delete the file to forget it.")
+        )
+    else:
+        found.empty.append(file.path)
+    return None
+
+
+def _had_text(base: Page) -> bool:
+    return base.content != replace(base, content=base.title or "").abridged().content
 
 
 def _match(

@@ -13,7 +13,8 @@ from gateway.memories.sql import memories
 from gateway.memories.sql.links import SYMMETRIC
 from gateway.runtime.core import Core
 from gateway.transfer import sql as transfer_sql
-from gateway.transfer.markdown.pages import LIVE, SUPERSEDED_BY, Page, digest
+from gateway.transfer.fields import ulid
+from gateway.transfer.markdown.pages import LIVE, SUPERSEDED_BY, Page, body_of, digest
 from gateway.vault.edits import VaultEdits, page_of
 from gateway.vault.protocol import BATCH, EditResult, Greeting, Index, PageEdit, Receipt, Relink
 
@@ -45,10 +46,11 @@ class VaultView:
         user_id = self._principal.user_id
         with self._core.db.read() as tx:
             known = transfer_sql.knows_folder(tx, user_id, folder)
+            alone = known and transfer_sql.count_folders(tx, user_id) == 1
         if filled and not known:
             with self._core.db.write(wait=False, disposable=True) as tx:
                 transfer_sql.add_folder(tx, user_id, folder, self._core.clock())
-        return Greeting(user_id, known)
+        return Greeting(user_id, known, alone)
 
     def mark(self) -> str:
         """The change log's own number would tell a client of changes outside its grant."""
@@ -73,6 +75,22 @@ class VaultView:
             found = memories.by_ids(tx, self._principal, [id for id in ids if id.isascii() and id.isalnum()])
             links = _links(transfer_sql.ties(tx, self._principal, [one.id for one in found]) if found else ())
         return [page_of(memory, tuple(links.get(memory.id, ()))) for memory in found]
+
+    def withdrawn(self, pages: Sequence[Page]) -> list[str]:
+        """A memory outside the grant is admitted to exist only for a caller that has its text's digest."""
+        check_count("pages", len(pages), BATCH)
+        found = []
+        with self._core.db.read() as tx:
+            for page in pages:
+                if not (id := ulid(page.id)):
+                    continue
+                content = transfer_sql.content_of(tx, id)
+                hidden = content and not memories.get(tx, self._principal, id)
+                if (hidden and digest(body_of(str(content)).encode(errors="replace")) == page.content) or (
+                    transfer_sql.was_purged(tx, self._principal.user_id, id)
+                ):
+                    found.append(id)
+        return found
 
     def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]:
         check_count("edits", len(edits), BATCH)

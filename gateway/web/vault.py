@@ -14,6 +14,7 @@ from starlette.routing import BaseRoute, Route
 
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
+from gateway.transfer.markdown.pages import Page
 from gateway.vault.protocol import PageEdit, Relink
 from gateway.vault.server import Vault
 from gateway.web.gate import TokenGate
@@ -30,6 +31,10 @@ class _Greet(_Arguments):
 
 class _Pages(_Arguments):
     ids: list[str]
+
+
+class _Withdrawn(_Arguments):
+    pages: list[Page]
 
 
 class _Edit(_Arguments):
@@ -58,6 +63,7 @@ _CALLS: dict[str, type[_Arguments]] = {
     "mark": _Arguments,
     "index": _Arguments,
     "pages": _Pages,
+    "withdrawn": _Withdrawn,
     "edit": _Edit,
     "relink": _Relink,
 }

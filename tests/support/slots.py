@@ -83,6 +83,7 @@ _BODIES = {
     "/api/vault/mark": [{}],
     "/api/vault/index": [{}],
     "/api/vault/pages": [{"ids": ["<memory>"]}],
+    "/api/vault/withdrawn": [{"pages": [_PAGE | {"id": "<memory>"}]}],
     "/api/vault/relink": [{"links": [{"id": "<memory>", "key": "supports", "target_id": "<memory>"}]}],
     "/api/vault/edit": [
         {"edits": [{"before": None, "after": _PAGE | {"id": None}}]},

@@ -8,7 +8,8 @@ import pytest
 
 from gateway.domain.errors import Invalid
 from gateway.learning.guides.records import Manual, TrackRecord
-from gateway.transfer.sources import read_source
+from gateway.transfer.dates import DateOrder
+from gateway.transfer.sources import ReadOptions, read_source
 from tests.support.lemma import lemma_database
 
 DAY = datetime(2025, 3, 14, tzinfo=UTC)
@@ -102,7 +103,6 @@ class TestJsonLines:
 @pytest.mark.parametrize(
     ("name", "data"),
     [
-        ("a.csv", "name,age\nAda,36\n"),
         ("a.json", '{"name": "package", "version": "1.0"}'),
         ("a.txt", "<!doctype html>\n<p>Hello</p>"),
         ("a.txt", "name,age\nAda,36\n"),
@@ -316,4 +316,76 @@ class TestMarkdown:
         bundle = folder(
             {"good.md": "Fine.", "bad.md": "---\ntype: fact\ntitle: a: b\n---\nx", "empty.md": ""}
         )
-        assert texts(bundle) == ["Fine."] and [one.where for one in bundle.problems] == ["bad.md, line 3"]
+        assert texts(bundle) == ["x", "Fine."] and [one.where for one in bundle.warnings] == [
+            "bad.md, line 3"
+        ]
+
+
+MEM0 = [
+    {"id": "a1", "memory": "Likes rye bread", "created_at": "2025-03-13T16:00:00-08:00", "user_id": "u"},
+    {"id": "a2", "memory": "Has a bicycle", "metadata": None, "categories": ["sport"]},
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"), [("a.json", {"results": MEM0, "relations": []}), ("a.json", MEM0), ("a.jsonl", MEM0)]
+)
+def test_mem0_in_each_shape(read, name, data):
+    bundle = read(name, data)
+    first, second = bundle.entries
+    assert (bundle.format, bundle.problems, second.draft.tags) == ("mem0", [], ("sport",))
+    assert (first.draft.content, first.draft.type, first.created) == ("Likes rye bread", "preference", DAY)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_graph_as_one_object_with_observations_as_objects(read, indent, order):
+    observations = [{"text": "Uses MVVM", "timestamp": "2025-04-01"}, "Ships weekly"]
+    entities = [
+        {"name": "App", "entityType": "component", "observations": observations, "createdAt": "2025-03-14"},
+        {"name": "Core", "entityType": "component", "observations": []},
+    ]
+    graph = [
+        ("entities", entities),
+        ("relations", [{"from": "App", "to": "Core", "relationType": "extends"}]),
+    ]
+    bundle = read("a.json", json.dumps(dict(graph[::order]), indent=indent))
+    assert (texts(bundle), bundle.entries[0].created) == (["Uses MVVM\nShips weekly", "Core"], DAY)
+    assert links(bundle) == {("App", "extends", "Core")} and not bundle.problems
+
+
+class TestCsv:
+    @pytest.mark.parametrize(
+        "data",
+        [
+            'text,date,tags\n"Tea, not\ncoffee.",2025-03-14,"a, b"\n',
+            'sep=;\r\nText;Date;Tags\r\n"Tea, not\r\ncoffee.";14.03.2025;a, b\r\n;;\r\n',
+            'My notes\n\nTAGS\tMemory\tCreated At\n\na, b\t"Tea, not\ncoffee."\t3/14/2025\n',
+            'Notes,,\n,,\ntext, date, tags,\n"Tea, not\ncoffee.", 14 March 2025, "a, b",\ntext, date, tags,\n',
+        ],
+    )
+    def test_reads_the_same_however_it_was_saved(self, read, data):
+        bundle = read("a.csv", data)
+        [entry] = bundle.entries
+        assert (entry.draft.content, entry.draft.tags, entry.created) == (
+            "Tea, not\ncoffee.",
+            ("a", "b"),
+            DAY,
+        )
+        assert not bundle.problems and not entry.draft.metadata
+
+    def test_a_bad_row_costs_only_itself(self, read):
+        bundle = read("a.csv", 'text,date\nOne,\nTwo, three,2025-03-14\nFour,03/04/2025\n"Five"x,\nSix,\n')
+        assert texts(bundle) == ["One", "Six"]
+        assert [one.where[-1] for one in bundle.problems] == ["3", "4", "5"]
+
+    def test_a_file_with_no_text_column_is_refused(self, read):
+        with pytest.raises(Invalid, match="no text column"):
+            read("a.csv", "name,age\nAda,36\n")
+
+    @pytest.mark.parametrize(("order", "day"), [("day-first", "2025-04-03"), ("month-first", "2025-03-04")])
+    @pytest.mark.parametrize("date", ["03/04/2025", "3.4.25"])
+    def test_the_order_of_a_date_can_be_given(self, tmp_path, order, day, date):
+        (tmp_path / "a.csv").write_text(f"text,date\nOne,{date}\n")
+        [entry] = read_source(tmp_path / "a.csv", ReadOptions(date_order=DateOrder(order))).entries
+        assert str(entry.created.date()) == day

@@ -62,7 +62,7 @@ class TestAFolderThatCameToHarm:
         assert vault.paths() == paths and len(vault.stored(*Status)) == 3
 
     def test_is_refused_if_its_state_points_outside(self, vault, port):
-        vault.edit(".memory-gateway/state.json", PORT, "../outside.md")
+        vault.edit(vault.syncing.state_file.path, PORT, "../outside.md")
         with pytest.raises(Invalid, match="damaged"):
             vault.sync()
 

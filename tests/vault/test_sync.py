@@ -204,9 +204,7 @@ def test_a_todo_is_closed_from_its_file(vault):
     assert not current(vault).closed and vault.is_settled()
 
 
-@pytest.mark.parametrize(
-    "broken", [b"---\ntags: [oops\n---\nText\n", b"caf\xe9", b"", b"---\ncreated: 01/02/2026\n---\nx"]
-)
+@pytest.mark.parametrize("broken", [b"---\na: " + b"[" * 40 + b"]" * 40 + b"\n---\nText\n", b"caf\xe9", b""])
 def test_a_malformed_file_is_reported_and_never_rewritten(vault, port, broken):
     good = vault.read(PORT)
     vault.write(PORT, broken)

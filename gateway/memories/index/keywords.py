@@ -71,9 +71,10 @@ def next_generation(tx: Transaction) -> None:
 
 
 def _labels(tags: Iterable[str], metadata: Mapping[str, object]) -> str:
-    """The tags, and the other names that a note's front matter gives it."""
-    aliases = [str(value) for key, value in metadata.items() if key.lower() in ("alias", "aliases")]
-    return "\n".join([*tags, *aliases])[:_LONGEST_LABELS]
+    """The tags, and the values of a note's properties, its aliases first. Web addresses are only noise."""
+    ordered = sorted(metadata, key=lambda key: key.lower() not in ("alias", "aliases"))
+    values = [str(metadata[key]) for key in ordered if "://" not in str(metadata[key])]
+    return "\n".join([*tags, *values])[:_LONGEST_LABELS]
 
 
 def _insert(tx: Transaction, seq: int, title: str | None, content: str, labels: str) -> None:

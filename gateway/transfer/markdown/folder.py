@@ -1,7 +1,7 @@
 """A vault on disk. Every write is atomic, stays inside it, and replaces only what it was meant to."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from gateway.domain.errors import Invalid
 from gateway.system.files import drafted
 from gateway.transfer.bundle import Problem
 from gateway.transfer.markdown import names
+from gateway.transfer.markdown.exclusions import Exclusions
 from gateway.transfer.markdown.pages import digest
 
 _LARGEST_FILE = 2 * 1024 * 1024
@@ -33,8 +34,9 @@ class Overtaken(Exception):
 
 
 class NotesFolder:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
         self.root = root.resolve()
+        self.exclusions = Exclusions(self.root, exclude)
 
     def files(self, problems: list[Problem], under: str = "") -> Iterator[NoteFile]:
         """The Markdown files that count, in order. One that cannot be read is a problem."""
@@ -50,8 +52,13 @@ class NotesFolder:
                 continue
             try:
                 if entry.is_dir(follow_symlinks=False):
-                    yield from self.files(problems, path)
-                elif is_markdown(path) and entry.is_file(follow_symlinks=False):
+                    if not self.exclusions.skips(path, is_folder=True):
+                        yield from self.files(problems, path)
+                elif (
+                    is_markdown(path)
+                    and entry.is_file(follow_symlinks=False)
+                    and not self.exclusions.skips(path)
+                ):
                     yield self.read(path)
             except FileNotFoundError:
                 continue

@@ -26,6 +26,8 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _ODD_SPACES = re.compile(r"^[\t\xa0]+|(?<=\w:)\xa0", re.MULTILINE)
 _SEPARATING_TAB = re.compile(r"(?<=[:,\[\]{}-])\t|\t(?=[#\n,\]}])")
 _AFTER_BREAK = re.compile(r"(?<=[\n\x85\u2028\u2029])")
+_BEFORE_KEY = re.compile(r"^(?=[^\s#\]}-])", re.MULTILINE)
+_KEYED = re.compile(r"(\w[\w .-]{0,60}?) *:(?!//)")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _NEEDS_QUOTES = re.compile(r"^[-?:,\[\]{}#&*!|>'\"%@`=<\s]|^\.\.\.|\s$|:(\s|$)|\s#")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff]")
@@ -35,6 +37,10 @@ class Malformed(Invalid):
     def __init__(self, cause: str, line: int) -> None:
         super().__init__(cause)
         self.line = line
+
+
+class _Unparsed(Malformed):
+    """Not YAML, or not a map. Unlike front matter past a limit, it can still be read key by key."""
 
 
 @dataclass
@@ -52,6 +58,8 @@ class Document:
     body: str = ""
     blocks: list[_Block] = field(default_factory=list)
     _last_comments: str = ""
+    faults: list[Malformed] = field(default_factory=list)
+    """What could not be read as YAML. A document with any must not be written back."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -60,7 +68,14 @@ class Document:
         # Editors indent with tabs, and pasted text has no-break spaces. YAML takes neither for a space.
         head = _ODD_SPACES.sub(lambda odd: "  " * len(odd[0]), text[opening.end() : closing.start()])
         check_size("The front matter", head, _LARGEST, "Move long text below it.")
-        return cls(text[closing.end() :], *_parsed(head, opening[0].count("\n") + 1))
+        body, first_line = text[closing.end() :], opening[0].count("\n") + 1
+        try:
+            return cls(body, *_parsed(head, first_line))
+        except _Unparsed as error:
+            blocks, faults, strays = _key_by_key(head, first_line)
+            if not blocks:  # The dashes were a rule across the page.
+                return cls(text, faults=[Malformed(f"{error} It was taken as part of the text.", error.line)])
+            return cls(strays + body, blocks, faults=faults or [error])
 
     def fields(self) -> Fields:
         return Fields(Pairs([(block.key, block.value) for block in self.blocks]))
@@ -100,6 +115,24 @@ def _parsed(head: str, first_line: int) -> tuple[list[_Block], str]:
     with suppress(Malformed):
         return _Parser(head, first_line, pure=False).blocks()
     return _Parser(_SEPARATING_TAB.sub(" ", head), first_line, pure=True).blocks()
+
+
+def _key_by_key(head: str, first_line: int) -> tuple[list[_Block], list[Malformed], str]:
+    """Read each key by itself, and one that is not YAML as text. Also gives the lines that have no key."""
+    blocks, faults, strays, line = [], [], "", first_line
+    for part in filter(None, _BEFORE_KEY.split(head)):
+        try:
+            blocks += _parsed(part, line)[0]
+        except _Unparsed:
+            if keyed := _KEYED.match(part):
+                blocks.append(_Block(keyed[1], " ".join(part[keyed.end() :].split()), part, line))
+                cause = f"{keyed[1]} is not valid YAML, and was taken as plain text. Put its value in quotes."
+            else:
+                strays += part
+                cause = "It is not a `key: value` line, and was taken as part of the text."
+            faults.append(Malformed(cause, line))
+        line += part.count("\n")
+    return blocks, faults, strays
 
 
 class _Parser:
@@ -167,7 +200,11 @@ class _Parser:
             raise Malformed(TOO_DEEP, self._first_line + line)
         if isinstance(event, yaml.AliasEvent):
             self._aliases += 1
-            if event.anchor not in self._anchors or self._aliases > _ALIASES:
+            if self._aliases > _ALIASES:
+                raise Malformed(
+                    f"It has over {_ALIASES} YAML aliases. Write them out.", self._first_line + line
+                )
+            if event.anchor not in self._anchors:
                 raise self._malformed("has an alias that cannot be followed", line)
             return self._anchors[event.anchor]
         aliases = self._aliases
@@ -188,9 +225,8 @@ class _Parser:
             self._anchors[event.anchor] = value
         return value
 
-    def _malformed(self, cause: str, line: int) -> Malformed:
-        remedy = "Correct it; a value with `: ` in it, or a symbol first, needs quotes."
-        return Malformed(f"The front matter {cause}. {remedy}", self._first_line + line)
+    def _malformed(self, cause: str, line: int) -> _Unparsed:
+        return _Unparsed(f"The front matter {cause}.", self._first_line + line)
 
 
 def _written(key: str, value: Any) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from hashlib import sha256
-from typing import Self
+from typing import Any, Self
 
 from gateway.domain.errors import Invalid
 from gateway.domain.limits import CONTENT_BYTES, check_size
@@ -13,7 +13,7 @@ from gateway.domain.tags import parse_tags
 from gateway.domain.text import decode
 from gateway.transfer.bundle import Problem
 from gateway.transfer.dates import Ambiguous
-from gateway.transfer.fields import Fields, as_text, fold_key, member, ulid
+from gateway.transfer.fields import Fields, Pairs, as_text, fold_key, member, ulid
 from gateway.transfer.markdown import names, wikilinks
 from gateway.transfer.markdown.frontmatter import Document, Malformed
 from gateway.transfer.markdown.wikilinks import Reference
@@ -83,11 +83,19 @@ class Note:
     page: Page
     references: list[Reference]
     states_status: bool
+    warnings: list[Problem]
+    """What could not be read. Sync never rewrites a file that has any."""
+
+    @property
+    def has_text(self) -> bool:
+        """False if it has only properties, and so its title stands in for its text."""
+        return bool(self.document.body.strip())
 
 
 def read_note(path: str, data: bytes) -> Note:
     document = Document.parse(decode(data, path))
     check_size("The text", document.body, CONTENT_BYTES + 2, "Split it into several files.")
+    _set_aside_unreadable(document)
     fields = document.fields()
     references: list[Reference] = []
     foreign: dict[str, Scalar] = {}
@@ -99,7 +107,8 @@ def read_note(path: str, data: bytes) -> Note:
     stated = member(Status, _loose_text(fields, "status") or "")
     page = _page(path, document, fields, stated, foreign)
     references = list(dict.fromkeys(references + mentions(document)))
-    return Note(path, document, page, references, bool(stated or page.id))
+    warnings = [problem(path, fault) for fault in sorted(document.faults, key=lambda fault: fault.line)]
+    return Note(path, document, page, references, bool(stated or page.id), warnings)
 
 
 def mentions(document: Document) -> list[Reference]:
@@ -140,6 +149,23 @@ def is_standard(key: str) -> bool:
 _FOLDED_KEYS = frozenset(map(fold_key, KEYS))
 
 
+def _set_aside_unreadable(document: Document) -> None:
+    """Rename each standard key whose value cannot be used, so that it is kept as metadata."""
+    readers = {"tags": Fields.tags, "pinned": Fields.flag}
+    taken: dict[str, Any] = {}
+    for block in document.blocks:
+        if not is_standard(block.key) or block.value in (None, "", [], {}):
+            continue
+        key = fold_key(block.key)
+        try:
+            read = readers.get(key, Fields.value)
+            read(Fields(Pairs([(key, taken.get(key)), (key, block.value)])), key)
+            taken[key] = block.value
+        except Invalid as error:
+            document.faults.append(Malformed(str(error), block.line))
+            block.key = f"original_{block.key}"
+
+
 def _page(
     path: str, document: Document, fields: Fields, stated: Status | None, foreign: dict[str, Scalar]
 ) -> Page:
@@ -164,7 +190,7 @@ def _page(
     }
     untitled = id and fields.has("title")
     return Page(
-        content=body_of(document.body),
+        content=body_of(document.body) or ((words["title"] or stem) if document.blocks else ""),
         scope=scope,
         id=id,
         type=type,
@@ -182,7 +208,7 @@ def _page(
 
 
 def _time(document: Document, fields: Fields, key: str, foreign: dict[str, Scalar]) -> datetime | None:
-    """A value that is no date is kept as metadata. One that could be two dates is refused."""
+    """A value that is no date is kept as metadata. So is one that could be two dates, with a warning."""
     fields.value(key)
     for name in (key, *_OTHER_NAMES.get(key, ())):
         if not (block := document.block(name)):
@@ -190,9 +216,9 @@ def _time(document: Document, fields: Fields, key: str, foreign: dict[str, Scala
         try:
             if time := Fields({name: block.value}).time(name, last=key == "valid_until"):
                 return time
-        except Ambiguous as error:
-            raise Malformed(str(error), block.line) from None
-        except Invalid:
+        except Invalid as error:
+            if isinstance(error, Ambiguous):
+                document.faults.append(Malformed(str(error), block.line))
             foreign |= {f"original_{key}": as_text(block.value)} if name == key else {}
     return None
 

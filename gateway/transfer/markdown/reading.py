@@ -1,12 +1,13 @@
 """Reads Markdown for import: one of our vaults, lil memory's, or any folder of notes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
 from gateway.domain.errors import Invalid
 from gateway.transfer.bundle import Bundle, Entry, Relation
 from gateway.transfer.markdown import names
+from gateway.transfer.markdown.exclusions import listed
 from gateway.transfer.markdown.folder import NoteFile, NotesFolder
 from gateway.transfer.markdown.pages import Note, problem, read_note
 from gateway.transfer.markdown.wikilinks import Targets
@@ -15,10 +16,11 @@ from gateway.transfer.vocabulary import relation
 FORMAT = "markdown"
 
 
-def read_folder(path: Path) -> Bundle:
-    bundle, folder = Bundle(FORMAT), NotesFolder(path)
+def read_folder(path: Path, exclude: Sequence[str] = ()) -> Bundle:
+    bundle, folder = Bundle(FORMAT), NotesFolder(path, exclude)
     trash = folder.files(bundle.problems, names.TRASH) if (path / names.TRASH).is_dir() else ()
     _read(bundle, chain(folder.files(bundle.problems), trash))
+    bundle.notes += folder.exclusions.summary()
     if (path / names.IMPORTS).is_dir():
         bundle.notes.append(f"{names.IMPORTS}/ was left out. To import it, name that folder itself.")
     return bundle
@@ -31,7 +33,7 @@ def read_file(path: Path) -> Bundle:
 
 
 def _read(bundle: Bundle, files: Iterable[NoteFile]) -> None:
-    notes, targets, empty = [], Targets(), 0
+    notes, targets, empty = [], Targets(), []
     for file in files:
         try:
             note = read_note(file.path, file.data)
@@ -39,15 +41,16 @@ def _read(bundle: Bundle, files: Iterable[NoteFile]) -> None:
             bundle.problems.append(problem(file.path, error))
             continue
         if not note.page.content:
-            empty += 1
+            empty.append(file.path)
             continue
         notes.append(note)
+        bundle.warnings += note.warnings
         targets.add(note.path, note.path, note.page.id, note.page.title)
         bundle.entries.append(_entry(note, file))
     for note in notes:
         bundle.relations += _relations(note, targets)
     if empty:
-        bundle.notes.append(f"Files with no text were left out: {empty:,}.")
+        bundle.notes.append(f"Skipped empty files: {listed(empty)}.")
 
 
 def _entry(note: Note, file: NoteFile) -> Entry:

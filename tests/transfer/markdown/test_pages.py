@@ -79,15 +79,20 @@ def test_what_is_no_date_is_kept_and_not_guessed_at():
         ("just words", "key: value"),
         ("type: fact\nType: note", "given twice"),
         ("created: 03/04/2025", "day first or month first"),
-        ("a: " + "[" * 40 + "]" * 40, "limit of 32"),
-        ("a: &a [x, x]\nb: &b [*a, *a]\nc: [*b, *b]", "alias"),
-        ("a: \x07", "control character"),
+        ("a: &a [x, x]\nb: &b [*a, *a]\nc: [*b, *b]", "not valid YAML"),
+        ("a: \x07", "not valid YAML"),
+        ("pinned: maybe", "true or false"),
     ],
     ids=lambda value: value[:20],
 )
-def test_malformed_front_matter_is_refused_with_its_cause(head, cause):
-    with pytest.raises(Invalid, match=cause):
-        page(f"---\n{head}\n---\nx")
+def test_malformed_front_matter_costs_only_a_warning_with_its_cause(head, cause):
+    note = read_note("a.md", f"---\n{head}\n---\nx".encode())
+    assert note.page.content.endswith("x") and cause in note.warnings[0].cause
+
+
+def test_front_matter_past_a_limit_is_refused():
+    with pytest.raises(Invalid, match="limit of 32"):
+        page("---\na: " + "[" * 40 + "]" * 40 + "\n---\nx")
 
 
 AWKWARD = st.sampled_from(
