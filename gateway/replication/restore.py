@@ -54,9 +54,9 @@ class Credentials(Protocol):
         """Read every credential, so that damage raises before anything relies on them."""
 
     def valid(self, tx: Transaction, now: datetime) -> dict[str, str]:
-        """The name of each client that can get in, by id."""
+        """The name of each credential that can get in, by id."""
 
-    def client_ids(self, tx: Transaction) -> set[str]: ...
+    def ids(self, tx: Transaction) -> set[str]: ...
 
     def carry_over(self, reference: Transaction, target: Transaction, now: datetime, /) -> list[str]:
         """Apply the revocations, rotations and limits that only `reference` has. Return those clients."""
@@ -202,9 +202,9 @@ class Restorer:
             if at:
                 missing = (lineage.count_missing(tx, each, at) for each in references)
                 restored.missing_changes = max(missing, default=0)
-            ours = self._credentials.client_ids(tx)
             for reference in references:
                 restored.carried_over += self._credentials.carry_over(reference, tx, self._clock())
+                ours = self._credentials.ids(tx)
                 restored.gone += [name for id, name in self._valid(reference).items() if id not in ours]
             if not (latest and manifest and lineage.has_position(tx, manifest.floor)):
                 self._credentials.end_signins(tx)

@@ -47,14 +47,17 @@ def carry_over(reference: Transaction, target: Transaction, now: datetime) -> li
 
 
 def valid(tx: Transaction, now: datetime) -> dict[str, str]:
-    """The name of each client and share that gives access, by id."""
-    shared = {share.id: f"{share.member}'s access to {share.name}" for share in shares.live(tx)}
-    return _names(tx, [client for client in clients.every(tx) if client.state(now) == "active"]) | shared
+    """The name of each client, passkey and linked account that can get in, by id."""
+    owners = {user.id: user.name for user in users.every(tx)}
+    names = _names(tx, [client for client in clients.every(tx) if client.state(now) == "active"])
+    for one in _methods(tx):
+        kind = "passkey" if isinstance(one, Passkey) else "linked account"
+        names[one.id] = f"{owners[one.user_id]}'s {kind} {one.name}".strip()
+    return names
 
 
-def client_ids(tx: Transaction) -> set[str]:
-    """The ids of all that `valid` can name."""
-    return {client.id for client in clients.every(tx)} | {share.id for share in shares.live(tx)}
+def ids(tx: Transaction) -> set[str]:
+    return {client.id for client in clients.every(tx)} | {one.id for one in _methods(tx)}
 
 
 def read_all(tx: Transaction) -> None:

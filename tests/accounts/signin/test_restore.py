@@ -149,3 +149,11 @@ def test_a_store_from_before_passkeys_still_serves_as_the_reference(install):
     with install.open() as (_, http):
         assert Person(http).sign_in().status_code == 303
     assert install.accepts(device) == [True]
+
+
+def test_with_no_store_to_ask_it_lists_the_passkeys_that_are_valid_again(install, tmp_path):
+    with install.open("sam") as (_, http):
+        Device().add(http, name="Phone")
+    assert Install(tmp_path / "other").restore(install.back_up("backup.db")).valid_again == [
+        "sam's passkey Phone"
+    ]
