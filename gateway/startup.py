@@ -72,6 +72,7 @@ def open_core(
             cleaner=cleaner,
             address=address,
             language_model=_language_model(settings),
+            serving=serving,
         )
 
 
@@ -124,10 +125,14 @@ def _new_store_notice(settings: Settings) -> str:
 
 def create_store(db: Database, clock: Clock) -> None:
     """The tables and the first user, together or not at all."""
+    # Imported here, since a command that opens an existing store may need no text analysis.
+    from gateway.memories.index import reanalysis
+
     with db.write(wait=False) as tx:
         schema.upgrade(tx)
         if not users.every(tx):
             users.insert(tx, new_id(), Clean(OWNER), clock())
+            reanalysis.mark_current(tx)
 
 
 def _back_up_and_upgrade(

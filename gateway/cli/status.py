@@ -89,7 +89,8 @@ def _embedding(embedding: dict[str, Any], search: str | None) -> str:
         search or "", ""
     )
     backlog = f"; {embedding['backlog']:,} memories to embed" if embedding["backlog"] else ""
-    return f"{embedding['model']}{state}{backlog}"
+    change = f"; changing to {upcoming}" if (upcoming := embedding.get("changing_to")) else ""
+    return f"{embedding['model']}{state}{change}{backlog}"
 
 
 def _replica(replica: dict[str, Any] | None) -> str:

@@ -20,6 +20,8 @@ _REST_SECONDS = 10
 class EmbeddingModel:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self.explicit = "embedding_model" in settings.model_fields_set or self.remote
+        self.name = _name(settings)
         self._loading = threading.Lock()
         self._loaded: Embedder | None = None
         self._tried = False
@@ -30,6 +32,10 @@ class EmbeddingModel:
     @property
     def wanted(self) -> bool:
         return self._settings.embedding_model is not None
+
+    @property
+    def remote(self) -> bool:
+        return self._settings.embedding_url is not None
 
     @property
     def current(self) -> Embedder | None:
@@ -71,7 +77,7 @@ class EmbeddingModel:
     def _load(self, download: threading.Event | None) -> Embedder | None:
         with self._loading:
             try:
-                if not self._loaded and (name := self._settings.embedding_model):
+                if not self._loaded and (name := self.name):
                     self._loaded = self._remote(name) or _local(name, download)
                     self.problem = None
             finally:
@@ -87,6 +93,15 @@ class EmbeddingModel:
         return EndpointEmbedder(url, name, key.get_secret_value() if key else None)
 
 
+def _name(settings: Settings) -> str | None:
+    if not (name := settings.embedding_model):
+        return None
+    if not settings.embedding_url:
+        return catalog.full_name(name)
+    # An endpoint that was given no model's name has always been asked for this one.
+    return name if "embedding_model" in settings.model_fields_set else catalog.FORMER_DEFAULT
+
+
 def _local(name: str, download: threading.Event | None) -> Embedder | None:
     if not find_spec("onnxruntime"):
         raise Unavailable(
@@ -100,9 +115,7 @@ def _local(name: str, download: threading.Event | None) -> Embedder | None:
     if not folder.is_dir():
         if not download:
             return None
-        log.info(
-            "Preparing the embedding model %s. Until it is ready, recall goes by keywords.", model.source
-        )
+        log.info("Preparing the embedding model %s.", model.source)
         prepared.prepare(model, download)
 
     from gateway.models.local import LocalEmbedder

@@ -62,7 +62,7 @@ def checkup(settings: Settings, user: str | None, open_store: Opener) -> Iterato
         core = services.core
         yield examine("store", partial(_store, core))
         yield examine("key file", partial(_key, core, services.clients, person))
-        yield examine("embedding model", partial(_embedding, core, services.search))
+        yield examine("embedding model", partial(_embedding, services.search))
         yield examine("language model", partial(_language, core))
         yield examine("replica", partial(_replica, core))
         if status := backup_status(settings):
@@ -125,11 +125,11 @@ def _key(core: Core, clients: Clients, person: Principal) -> str:
     return "It can show every token again."
 
 
-def _embedding(core: Core, search: Search) -> str:
+def _embedding(search: Search) -> str:
     if not (embedder := search.load()):
         return "Off, so search is by keyword."
     dimensions = len(embedder.query("Is it working?"))
-    return f"{core.settings.embedding_model} makes vectors of {dimensions} dimensions."
+    return f"{search.models()[0]} makes vectors of {dimensions} dimensions."
 
 
 def _language(core: Core) -> str:

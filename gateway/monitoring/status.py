@@ -60,9 +60,14 @@ def summary(
             for client in clients.every(person)
             if client.state(core.clock()) == "active"
         ],
-        "embedding": {"model": settings.embedding_model, "backlog": search.backlog()},
+        "embedding": _embedding(search),
         "language_model": settings.language_model,
         "replica": asdict(replica) if replica else None,
         "repositories": [repository.scope for repository in code.repositories(person)],
         "saving": savings.report(person).summary,
     }
+
+
+def _embedding(search: Search) -> dict[str, object]:
+    active, upcoming = search.models()
+    return {"model": active, "changing_to": upcoming, "backlog": search.backlog()}

@@ -21,6 +21,8 @@ class Core:
     cleaner: Cleaner
     address: Address
     language_model: LanguageModel | None = None
+    serving: bool = False
+    """Whether this process is `serve`."""
 
     @property
     def unreplicated(self) -> str | None:

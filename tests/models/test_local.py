@@ -57,6 +57,18 @@ def test_a_python_without_onnx_runtime_is_told_what_to_use(monkeypatch):
         load("e5")
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["granite", *(pytest.param(name, marks=pytest.mark.slow) for name in ("e5", "minilm", "multilingual"))],
+)
+def test_a_measured_model_is_recognised_by_the_key_of_its_vectors(name):
+    assert catalog.name_of_key(embedder(name).key) == catalog.find(name).source
+
+
+def test_an_endpoint_with_no_model_named_is_asked_for_the_same_one_as_ever():
+    assert EmbeddingModel(Settings(embedding_url="http://127.0.0.1:9/v1")).name == "intfloat/e5-small-v2"
+
+
 def test_a_name_that_is_no_model_is_refused_with_the_choices():
     with pytest.raises(Invalid, match="minilm, multilingual or off"):
         catalog.find("./no/such/folder")

@@ -91,6 +91,11 @@ def drop(tx: Transaction, model: str) -> None:
         tx.execute(f"DROP INDEX IF EXISTS embeddings_{model}")
 
 
+def drop_all(tx: Transaction) -> None:
+    for model in models(tx):
+        drop(tx, model)
+
+
 def of_model(model: str) -> str:
     """Written out, so that the model's partial index applies. A key is hexadecimal."""
     return f"model = '{model}'"

@@ -1,19 +1,20 @@
-"""Gives passages their vectors after the write that stored them, and rebuilds the indexes."""
+"""Gives passages their vectors after the write that stored them, and rebuilds the indexes when they are outdated."""
 
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from gateway.db.database import Database
-from gateway.domain.errors import GatewayError
+from gateway.domain.errors import GatewayError, Unavailable
 from gateway.domain.principal import Principal
-from gateway.memories.index import embeddings, keywords
+from gateway.memories.index import embeddings, keywords, reanalysis
+from gateway.memories.index.active_model import ActiveModel
 from gateway.memories.sql import memories
 from gateway.models.embedder import Embedder
-from gateway.models.loading import EmbeddingModel
 
 log = logging.getLogger(__name__)
 
@@ -26,23 +27,24 @@ _BURST_WAIT_SECONDS = 10
 _STEPS_A_REPORT = 8
 _POLL_SECONDS = 0.2
 _LONGEST_PAUSE = 300
+_LONGEST_PAUSE_ONCE_LOADED = 15
 _REBUILD_BATCH = 200
+_WRITERS_TURN_SECONDS = 0.02
 
 
 class Indexer:
-    def __init__(self, db: Database, model: EmbeddingModel) -> None:
+    def __init__(self, db: Database, model: ActiveModel) -> None:
         self._db = db
         self._model = model
-        self._turn = threading.Lock()
+        self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        """One for each model, so that a search never waits for the model that does not answer yet."""
 
     def backlog(self) -> int:
-        """How many passages await a vector."""
+        """How many passages await a vector, from the active model or from the one that is to replace it."""
         if not self._model.wanted:
             return 0
         with self._db.read() as tx:
-            # Before the model is loaded, the one with the most left to do is taken to be it.
-            keys = [self._model.key] if self._model.key else embeddings.models(tx) or [""]
-            return max(embeddings.backlog(tx, key) for key in keys)
+            return max(embeddings.backlog(tx, key) for key in self._model.keys(tx))
 
     def catch_up(self, embedder: Embedder, reader: Principal, now: datetime, at_most: int) -> None:
         """Embed what a search is about to need: a short backlog, or the reader's own burst of writes.
@@ -66,14 +68,21 @@ class Indexer:
     def running(self) -> Iterator[None]:
         stop = threading.Event()
         self._model.defer()
-        worker = threading.Thread(target=self._work, args=(stop,), name="embedding", daemon=True)
+        tasks = {"analysis": self._analyse_again}
         if self._model.wanted:
+            # A download for the next model must not hold up the vectors of the active one.
+            tasks |= {"embedding": self._work, "model-choice": self._choose_model}
+        workers = [
+            threading.Thread(target=task, args=(stop,), name=name, daemon=True)
+            for name, task in tasks.items()
+        ]
+        for worker in workers:
             worker.start()
         try:
             yield
         finally:
             stop.set()
-            if worker.is_alive():
+            for worker in workers:
                 worker.join(10)
 
     def rebuild(self, progress: Progress) -> int:
@@ -87,12 +96,16 @@ class Indexer:
             done += len(seqs)
             progress("Indexing words", done, max(total, done))
         # Before any vector is dropped, in case the model cannot be had.
-        embedder = self._model.load()
+        self._model.propose(insist=True)
+        self._model.follow()
+        if upcoming := self._model.upcoming:
+            self._model.promote(upcoming.key)
+        embedder = self._model.follow()
         with self._db.write() as tx:
             keywords.rebuild_text_index(tx)
-            for model in embeddings.models(tx):
-                embeddings.drop(tx, model)
+            embeddings.drop_all(tx)
             keywords.next_generation(tx)
+            reanalysis.mark_current(tx)
         if embedder:
             self._embed_all(embedder, progress)
         return done
@@ -109,8 +122,8 @@ class Indexer:
 
     def _embed_all(self, embedder: Embedder, progress: Progress) -> None:
         """If a server has taken on the backlog, watch it instead of doing the same work twice."""
-        total = self.backlog()
-        while left := self.backlog():
+        total = self._backlog_of(embedder)
+        while left := self._backlog_of(embedder):
             progress("Embedding", max(total - left, 0), total)
             with self._db.lock("embedding") as mine:
                 if mine:
@@ -120,15 +133,45 @@ class Indexer:
                     time.sleep(_POLL_SECONDS)
         progress("Embedding", total, total)
 
-    def _work(self, stop: threading.Event) -> None:
-        failures, ready, tidy = 0, False, False
+    def _backlog_of(self, embedder: Embedder) -> int:
+        with self._db.read() as tx:
+            return embeddings.backlog(tx, embedder.key)
+
+    def _analyse_again(self, stop: threading.Event) -> None:
         while not stop.is_set():
             try:
-                embedder = self._model.load(stop)
-                ready = True
-                if embedder and self._drain(embedder, stop) and not tidy:
-                    self._drop_other_models(embedder)
-                    tidy = True
+                with self._db.read() as tx:
+                    if not reanalysis.is_due(tx):
+                        return
+                with self._db.write(wait=False) as tx:
+                    reanalysis.step(tx)
+                stop.wait(_WRITERS_TURN_SECONDS)
+            except Exception as error:
+                _log_failure("Updating the keyword index", error)
+                stop.wait(_LONGEST_PAUSE_ONCE_LOADED)
+
+    def _choose_model(self, stop: threading.Event) -> None:
+        failures = 0
+        while not stop.is_set():
+            try:
+                return self._model.propose(stop)
+            except Exception as error:
+                failures += 1
+                # With no other model to answer, the embedding thread reports the same failure.
+                if not stop.is_set() and self._model.is_another:
+                    _log_failure("Changing the embedding model", error)
+            stop.wait(min(_pause(failures), _LONGEST_PAUSE))
+        return None
+
+    def _work(self, stop: threading.Event) -> None:
+        failures, ready = 0, False
+        while not stop.is_set():
+            try:
+                if embedder := self._model.follow(stop):
+                    ready = True
+                    if self._advance(embedder, stop):
+                        failures = 0
+                        continue
                 failures = 0
             except GatewayError as error:
                 failures += 1
@@ -137,22 +180,37 @@ class Indexer:
             except Exception:
                 failures += 1
                 log.exception("Embedding failed, and will be tried again.")
-            stop.wait(min(_POLL_SECONDS * 3 ** min(failures, 9), 15 if ready else _LONGEST_PAUSE))
+            stop.wait(min(_pause(failures), _LONGEST_PAUSE_ONCE_LOADED if ready else _LONGEST_PAUSE))
 
-    def _drain(self, embedder: Embedder, stop: threading.Event) -> bool:
-        """Whether nothing is left to embed. One node at a time works on the backlog."""
+    def _advance(self, active: Embedder, stop: threading.Event) -> bool:
+        """Do a little work, and return whether more is waiting. One node at a time works on a backlog."""
+        upcoming = self._model.upcoming
         with self._db.read() as tx:
-            if not embeddings.waiting(tx, embedder.key, 1):
-                return True
+            behind = bool(embeddings.waiting(tx, active.key, 1))
+        if not (behind or upcoming):
+            self._model.drop_unused_vectors()
+            return False
         with self._db.lock("embedding") as mine:
-            # A short batch means that it has caught up. Pausing then saves a commit for each write.
-            while mine and not stop.is_set() and self._step(embedder) == _BATCH:
-                pass
-        return False
+            if not mine:
+                return False
+            more = self._embed_some(active, stop)
+            if not upcoming:
+                return more
+            try:
+                if not self._embed_some(upcoming, stop) and not stop.is_set():
+                    self._model.promote(upcoming.key)
+            except Unavailable as error:  # The active model is not at fault, and goes on answering.
+                _log_failure("Changing the embedding model", error)
+                stop.wait(_LONGEST_PAUSE_ONCE_LOADED)
+            return True
+
+    def _embed_some(self, embedder: Embedder, stop: threading.Event) -> bool:
+        """Whether more is left. A short batch means that it has caught up, and a pause then saves commits."""
+        return all(not stop.is_set() and self._step(embedder) == _BATCH for _ in range(_STEPS_A_REPORT))
 
     def _step(self, embedder: Embedder, until: int | None = None) -> int:
         """Embed the next few passages, and return how many there were."""
-        with self._turn:
+        with self._turns[embedder.key]:
             with self._db.read() as tx:
                 last = embeddings.last(tx, embedder.key)
                 if until is not None and last >= until:
@@ -167,10 +225,13 @@ class Indexer:
                     embeddings.add(tx, embedder.key, [passage.id for passage in passages], vectors)
             return len(passages)
 
-    def _drop_other_models(self, embedder: Embedder) -> None:
-        """Their vectors are kept until this model's are complete, so that a change can be taken back."""
-        with self._db.read() as tx:
-            others = set(embeddings.models(tx)) - {embedder.key}
-        for model in others:
-            with self._db.write(wait=False) as tx:
-                embeddings.drop(tx, model)
+
+def _pause(failures: int) -> float:
+    return _POLL_SECONDS * 3.0 ** min(failures, 9)
+
+
+def _log_failure(work: str, error: Exception) -> None:
+    if isinstance(error, GatewayError):
+        log.warning("%s must wait, and will be tried again. %s", work, error)
+    else:
+        log.error("%s failed, and will be tried again.", work, exc_info=error)

@@ -9,6 +9,7 @@ from gateway.domain.errors import Unavailable
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory
 from gateway.memories.index import embeddings, neighbours
+from gateway.memories.index.active_model import ActiveModel
 from gateway.memories.index.hits import Hit, Hits
 from gateway.memories.index.indexer import Indexer, Progress
 from gateway.memories.index.keywords import PLACES
@@ -18,7 +19,6 @@ from gateway.memories.index.sqlite import SqliteIndex
 from gateway.memories.queries import Follow, Mode
 from gateway.memories.sql.filters import Filter
 from gateway.models.embedder import Embedder
-from gateway.models.loading import EmbeddingModel
 from gateway.runtime.core import Core
 from gateway.search import passages, ranking
 from gateway.search.dates import named_period
@@ -34,7 +34,7 @@ class Search:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._index = SqliteIndex(core.db) if core.db.engine is Engine.SQLITE else PostgresIndex(core.db)
-        self._model = EmbeddingModel(core.settings)
+        self._model = ActiveModel(core)
         self._indexer = Indexer(core.db, self._model)
 
     @property
@@ -53,7 +53,11 @@ class Search:
 
     def load(self) -> Embedder | None:
         """Wait for the model, downloading it if need be. None if it is turned off."""
-        return self._model.load()
+        return self._model.follow()
+
+    def models(self) -> tuple[str | None, str | None]:
+        """The name of the model that answers, and of the one that is replacing it."""
+        return self._model.names()
 
     def backlog(self) -> int:
         return self._indexer.backlog()

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from gateway.domain.records import Draft
-from gateway.memories.index import embeddings
 from gateway.memories.queries import Mode, Query
 from tests.support.embedding import DEFAULT, Endpoint, embedder, model  # noqa: F401
 from tests.support.gateway import Gateway
@@ -20,11 +19,6 @@ def store(services, *contents):
 def first(services, text, mode=Mode.HYBRID):
     found = services.reader.recall(services.clients.person(), Query(text=text, mode=mode)).memories
     return found[0].content if found else None
-
-
-def models(services):
-    with services.core.db.read() as tx:
-        return embeddings.models(tx)
 
 
 @pytest.fixture
@@ -44,36 +38,23 @@ def test_missing_vectors_are_filled_in_the_background(services, open_with, model
             assert (later.search.state, first(later, "what car do I own")) == ("hybrid", CAR)
 
 
-def test_a_search_does_not_wait_for_a_long_backlog_and_finds_it_by_keywords(open_with, model):  # noqa: F811
-    with open_with(embedding_model=model) as services:
+def test_a_search_does_not_wait_for_a_long_backlog_and_finds_it_by_keywords(services, open_with, model):  # noqa: F811
+    with open_with(embedding_model=model) as searching:
         store(services, TEA)
-        assert first(services, "favourite beverage") == TEA
+        assert first(searching, "favourite beverage") == TEA
         store(services, *(f"Invoice {number} was paid." for number in range(40)), CAR)
-        assert first(services, "skoda") == CAR
-        assert services.search.backlog() == 41
+        assert first(searching, "skoda") == CAR
+        assert searching.search.backlog() == 41
 
 
-def test_a_client_waits_for_its_own_burst_of_writes_and_others_do_not(open_with, principal, model):  # noqa: F811
+def test_a_client_waits_for_its_own_burst_of_writes_and_others_do_not(services, open_with, principal, model):  # noqa: F811
     writer, other = principal(), principal()
-    with open_with(embedding_model=model) as services:
-        for content in (*(f"Invoice {number} was paid." for number in range(40)), CAR):
-            services.memories.remember(writer, Draft(content=content))
+    for content in (*(f"Invoice {number} was paid." for number in range(40)), CAR):
+        services.memories.remember(writer, Draft(content=content))
+    with open_with(embedding_model=model) as searching:
         query = Query(text="what car do I own")
-        assert services.reader.recall(other, query).memories == []
-        assert services.reader.recall(writer, query).memories[0].content == CAR
-
-
-def test_a_change_of_model_and_size_replaces_the_vectors_while_search_goes_on(open_with, model, endpoint):  # noqa: F811
-    with open_with(embedding_model=model) as old:
-        store(old, CAR, TEA)
-        assert first(old, "what car do I own") == CAR
-    with open_with(embedding_model="cut", embedding_url=endpoint.url) as new:
-        store(new, "The cat is called Miso.")
-        assert first(new, "my pet") == "The cat is called Miso."
-        assert len(models(new)) == 2
-        with new.search.running():
-            wait_for(lambda: models(new) == [new.search.embedder.key])
-        assert first(new, "what car do I own") == CAR
+        assert searching.reader.recall(other, query).memories == []
+        assert searching.reader.recall(writer, query).memories[0].content == CAR
 
 
 def test_a_failing_endpoint_is_asked_once_and_keywords_go_on(open_with, endpoint):
