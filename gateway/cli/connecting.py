@@ -164,6 +164,8 @@ def _server(app: App, access: Access) -> tuple[HttpServer | Process, SecretUrl |
 
 
 def _check_remote(remote: Remote, access: Access) -> None:
+    if access.hooks and "/api/hook" not in remote.api("GET", "/api/openapi.json")["paths"]:
+        raise Invalid("That gateway is too old for hooks. Upgrade it, or leave out --hooks.")
     if access.history and "search_conversations" not in remote.tools():
         raise Invalid(
             "That client lacks the history tools. On the server, add history with `client set NAME --tools`."

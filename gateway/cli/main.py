@@ -62,8 +62,8 @@ def main() -> None:
     if arguments[:1] == ["hook"] and arguments[1:] and "--help" not in arguments:
         # An app waits for this at every prompt, and typer would take half of the time.
         import_module("gateway.cli.hook").run(arguments[1:])
-    else:
-        _run(arguments)
+        sys.exit(0)
+    _run(arguments)
 
 
 def _run(arguments: list[str]) -> None:

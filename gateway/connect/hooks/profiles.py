@@ -58,6 +58,8 @@ class ProfileFolder:
 
     def delete(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
+        if not self.every(self.home):  # All that is left is the sessions' state.
+            shutil.rmtree(self.path.parent, ignore_errors=True)
 
 
 def load(kind: type[Record], path: Path) -> Record | None:

@@ -64,7 +64,7 @@ class Reminders:
             return []
         scopes = (principal.project, GLOBAL) if principal.project else ()
         hits = self._search.rank(text, Filter(principal, scopes, closed=False), Mode.HYBRID, _MATCHES)
-        return [hit for hit in hits if getattr(hit, "strong", False) and not hit.memory.expired]
+        return [hit for hit in hits if hit.strong and not hit.memory.expired]
 
     def _dead_end_blocks(self, principal: Principal) -> list[blocks.Block]:
         if not policy.has_tool_set(principal, ToolSet.LEARNING):

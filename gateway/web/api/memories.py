@@ -106,9 +106,7 @@ def find_memories(reader: Reader, principal: Principal, args: FindArguments) -> 
     context = blocks.reply(
         *(blocks.preview(one.memory, one.offset, fields=args.fields or None) for one in page.found)
     )
-    return MemoryPage(
-        [_found(one, args) for one in page.found], page.cursor, getattr(page, "close", True), context
-    )
+    return MemoryPage([_found(one, args) for one in page.found], page.cursor, page.close, context)
 
 
 class MemoryArguments(Arguments):
