@@ -89,6 +89,7 @@ class Importer:
         longer there, is replaced or forgotten.
         """
         policy.require_person(person)
+        person = policy.without_shares(person)
         report = ImportReport(
             bundle.format,
             dry_run,

@@ -29,7 +29,7 @@ class Vault:
 
     def of(self, principal: Principal) -> "VaultView":
         policy.require_tool_set(principal, ToolSet.MEMORY)
-        return VaultView(self._core, self._edits, principal, self._marks)
+        return VaultView(self._core, self._edits, policy.without_shares(principal), self._marks)
 
 
 class VaultView:

@@ -114,11 +114,16 @@ _FORMS = {
     "/signin/invitation/password": [{"password": PASSWORD, "repeated": PASSWORD}],
     "/account/password": [{"password": PASSWORD, "repeated": PASSWORD}],
     "/users/{id}/remove": [{"name": "guest"}],
+    "/sharing": [{"scope": "given", "member": "<member>", "role": "writer"}],
+    "/sharing/given/{id}": [{"role": "reader", "again": ""}],
+    "/sharing/received/{id}": [{"clients": "chosen", "client": "<client>", "tie": "<word>"}],
 }
 _FILLED_IN = {"content": "<text>", "name": "<word>", "other": "<memory>", "since": "2026-01-01"}
 _FILLED_IN |= {"access": "write", "tools": "memory", "brief": "off", "approve": "1"}
 _IDS = {
     "/users": "<user>",
+    "/sharing/given": "<given>",
+    "/sharing/received": "<received>",
     "/conversations": "<conversation>",
     "/clients": "<client>",
     "/inbox/proposals": "<proposal>",
@@ -375,6 +380,17 @@ class Caller:
     def _new_user(self):
         users = self._services.users
         return (users.named("guest").user if users.exists("guest") else users.add("guest")).id
+
+    def _new_member(self):
+        self._new_user()
+        return "guest"
+
+    def _new_given(self):
+        return self._services.shares.offer(self._owner, "given", self._new_member()).id
+
+    def _new_received(self):
+        guest = self._services.clients.person(self._new_member())
+        return self._services.shares.offer(guest, "received", "owner").id
 
     def _new_invitation(self):
         self._new_user()

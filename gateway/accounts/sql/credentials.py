@@ -47,17 +47,18 @@ def carry_over(reference: Transaction, target: Transaction, now: datetime) -> li
 
 
 def valid(tx: Transaction, now: datetime) -> dict[str, str]:
-    """The name of each client, passkey and linked account that can get in, by id."""
+    """The name of each client, passkey, linked account and share that gives access, by id."""
     owners = {user.id: user.name for user in users.every(tx)}
     names = _names(tx, [client for client in clients.every(tx) if client.state(now) == "active"])
     for one in _methods(tx):
         kind = "passkey" if isinstance(one, Passkey) else "linked account"
         names[one.id] = f"{owners[one.user_id]}'s {kind} {one.name}".strip()
-    return names
+    return names | {share.id: f"{share.member}'s access to {share.name}" for share in shares.live(tx)}
 
 
 def ids(tx: Transaction) -> set[str]:
-    return {client.id for client in clients.every(tx)} | {one.id for one in _methods(tx)}
+    own = {client.id for client in clients.every(tx)} | {one.id for one in _methods(tx)}
+    return own | {share.id for share in shares.live(tx)}
 
 
 def read_all(tx: Transaction) -> None:

@@ -12,6 +12,7 @@ from gateway.web.dashboard.graph import GraphPages
 from gateway.web.dashboard.inbox import InboxPages
 from gateway.web.dashboard.memories import MemoryPages
 from gateway.web.dashboard.overview import OverviewPage
+from gateway.web.dashboard.sharing import SharingPages
 from gateway.web.dashboard.users import UserPages
 from gateway.web.dashboard.view import Layout, route
 from gateway.web.pages import static_files
@@ -34,6 +35,7 @@ def routes(s: Services) -> list[BaseRoute]:
         *InboxPages(s.curation, s.browsing, s.conflicts, s.suggestions).routes(),
         *ClientPages(s.clients, lookup, s.activity, core.settings, core.address).routes(),
         *ActivityPages(s.activity, s.conversation_reads, s.undo, s.clients, lookup, core.settings).routes(),
+        *SharingPages(s.shares, s.reader, s.activity, s.undo).routes(),
         *AccountPages(gate, s.methods, s.passkeys, s.openid, s.timezones).routes(),
         *UserPages(s.users).routes(),
     ]
