@@ -33,7 +33,7 @@ def is_rules_file(path: Path) -> bool:
 
 
 def read(text: str, name: str, scope: str | None) -> Bundle:
-    document = Document.parse(text)
+    document = Document.parse(text.replace("\xa0", " "))
     globs = ", ".join(document.fields().texts("globs", "paths", "applyTo"))
     walk = _Walk(document.body.split("\n"), text.count("\n") - document.body.count("\n") + 1)
     if globs.strip("*/"):

@@ -18,6 +18,8 @@ SUFFIXES = (".csv", ".tsv")
 _TEXT = ("content", "text", "memory", "fact", "note", "notes", "body", "description")
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?.*\n', re.IGNORECASE)
+_NO_RECORD = re.compile(r"|```\w*|(grand )?total\b[^a-z]*", re.IGNORECASE)
+"""An empty row, a Markdown fence or a row of sums."""
 _ROWS_ABOVE_HEADER = 20
 
 
@@ -39,7 +41,7 @@ def read(text: str, name: str) -> Bundle:
                 Problem(f"{name}, line {line}", f"It is not valid CSV ({error}). Check its quotes.")
             )
             continue
-        if line > header_line and any(map(str.strip, row)) and row != header:
+        if line > header_line and row != header and not _NO_RECORD.fullmatch(" ".join(row).strip()):
             with noting(bundle.problems, where := f"{name}, line {line}"):
                 bundle.entries.append(_entry(_fields(header, row), where))
 

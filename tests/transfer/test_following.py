@@ -51,7 +51,7 @@ def texts(services, owner):
 
 
 def test_a_rule_keeps_its_headings_and_belongs_to_its_repository(imported, texts, services, owner):
-    imported(RULES)
+    imported(RULES.replace("## Never", "##\xa0Never"))
     assert texts() == [
         "The staging server listens on\nport 8000.",
         "Never do this: Commit directly to main",

@@ -359,6 +359,7 @@ class TestCsv:
         "data",
         [
             'text,date,tags\n"Tea, not\ncoffee.",2025-03-14,"a, b"\n',
+            '```csv\ntext,date,tags\n"Tea, not\ncoffee.",2025-03-14,"a, b"\nTotal,,1\n```\n',
             'sep=;\r\nText;Date;Tags\r\n"Tea, not\r\ncoffee.";14.03.2025;a, b\r\n;;\r\n',
             'My notes\n\nTAGS\tMemory\tCreated At\n\na, b\t"Tea, not\ncoffee."\t3/14/2025\n',
             'Notes,,\n,,\ntext, date, tags,\n"Tea, not\ncoffee.", 14 March 2025, "a, b",\ntext, date, tags,\n',

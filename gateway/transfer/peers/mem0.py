@@ -24,7 +24,7 @@ def read(scan: Scan) -> Bundle:
 
 
 def _entry(fields: Fields, where: str) -> Entry:
-    content = fields.required("memory")
+    content = fields.required("memory").strip()
     draft = Draft(
         content=content,
         type=likely_type(content),
