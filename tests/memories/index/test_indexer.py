@@ -113,5 +113,9 @@ def test_a_server_finds_by_meaning_what_a_command_wrote_and_reindexed(home, mode
         gateway.run("remember", TEA)
         gateway.run("remember", CAR)
         assert gateway.call(token, "recall", query="what car do I own").bodies[0] == CAR
-        assert json.loads(gateway.run("reindex", "--json").stdout) == {"memories": 2, "search": "hybrid"}
+        assert json.loads(gateway.run("reindex", "--json").stdout) == {
+            "memories": 2,
+            "messages": 0,
+            "search": "hybrid",
+        }
         assert gateway.call(token, "recall", query="what car do I own").bodies[0] == CAR
