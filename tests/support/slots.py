@@ -114,6 +114,16 @@ _FORMS = {
     "/signin/invitation/password": [{"password": PASSWORD, "repeated": PASSWORD}],
     "/account/password": [{"password": PASSWORD, "repeated": PASSWORD}],
     "/users/{id}/remove": [{"name": "guest"}],
+    "/users/new": [{"name": "<word>"}],
+    "/account/timezone": [{"zone": ""}],
+    "/account/sessions/end": [{"session": ""}],
+    **{
+        path + step: [{"challenge": "", "credential": "", "name": ""}]
+        for path in ("/signin/passkey", "/signin/invitation/passkey", "/account/passkeys")
+        for step in ("", "/options")
+    },
+    **{f"{path}/oidc": [{}] for path in ("/signin", "/signin/invitation", "/account")},
+    **{path: [{}] for path in ("/account/methods/{id}/remove", "/users/{id}/invite", "/users/{id}/uninvite")},
     "/sharing": [{"scope": "given", "member": "<member>", "role": "writer"}],
     "/sharing/given/{id}": [{"role": "reader", "again": ""}],
     "/sharing/received/{id}": [{"clients": "chosen", "client": "<client>", "tie": "<word>"}],
