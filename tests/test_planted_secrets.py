@@ -193,6 +193,8 @@ _GIVEN = {
     "user add": "{word} --no-password",
     "migrate": "--to sqlite:///{out}/{word}.db",
     "style complete": "def",
+    **dict.fromkeys(("share add", "share remove"), "{word} --with guest"),
+    **dict.fromkeys(("share accept", "share set", "share decline", "share leave"), "shared:guest/notes"),
     "code remove": "projects/notes",
     **dict.fromkeys(("client add", "history search", "remember", "user invite"), "{word}"),
     **dict.fromkeys(
@@ -241,8 +243,11 @@ def run(watch, tmp_path, monkeypatch, capsys):
 def test_no_command_lets_a_secret_through(watch, run, tmp_path):
     notes = write(tmp_path / "notes", {"a.md": "A note.", "a.py": "def serve(): pass"})
     (tmp_path / "out").mkdir()
+    watch.services.users.add("guest")
     for name, parameters in commands():
         for parameter in parameters:
+            if name == "share accept":
+                watch.services.shares.offer(watch.services.clients.person("guest"), "notes", "owner")
             secret = watch.secret(f"{name} {parameter.opts[0]}", _SHAPES["known by shape"])
             places = {"word": f"word{len(watch.planted)}", "out": tmp_path / "out", "notes": notes}
             given = [word.format(**places) for word in _GIVEN.get(name, "").split()]

@@ -29,7 +29,7 @@ COMMANDS = (
         "user",
         "timezone",
     ),
-    *("remember", "recall", "pin", "inbox", "library", "import", "history", "export", "vault"),
+    *("share", "remember", "recall", "pin", "inbox", "library", "import", "history", "export", "vault"),
     *("backup", "restore", "replica", "purge", "reindex", "migrate", "code", "style"),
 )
 _MODULES = {"import": "importing"}
