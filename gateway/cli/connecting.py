@@ -55,9 +55,9 @@ def connect(
     server, hook_url = _server(app, access)
     config.point_at(server)
     if hooks and hook_url:
-        hooks.install(hook_url, history=access.history)
+        hooks.install(hook_url, local=not access.url, history=access.history)
     elif hook_url:
-        refresh_credential(ProfileFolder.of(settings.home, app.name, project), hook_url)
+        refresh_credential(ProfileFolder.of(settings.home, app.name, project), hook_url, local=not access.url)
     if config.save():
         say(f"Connected {app.title} in {path}. Restart it to load the change.")
     else:

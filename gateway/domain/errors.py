@@ -4,7 +4,10 @@ A message is one line that names the cause and the remedy. It never quotes store
 has a memory to show carries the record, so that the renderer can put it in a block.
 """
 
-from gateway.domain.records import Memory
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # A hook imports this module, and cannot spare the time for the records.
+    from gateway.domain.records import Memory
 
 
 class GatewayError(Exception):
@@ -36,6 +39,6 @@ class Throttled(GatewayError):
 class Stale(GatewayError):
     """The version to change has a successor. `current` is None if the credential may not read it."""
 
-    def __init__(self, message: str, current: Memory | None) -> None:
+    def __init__(self, message: str, current: "Memory | None") -> None:
         super().__init__(message)
         self.current = current

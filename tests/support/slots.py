@@ -135,6 +135,7 @@ _IDS = {
     "/sharing/given": "<given>",
     "/sharing/received": "<received>",
     "/conversations": "<conversation>",
+    "/api/conversations": "<conversation>",
     "/clients": "<client>",
     "/inbox/proposals": "<proposal>",
 }

@@ -1,3 +1,4 @@
+import json
 import re
 
 import jsonschema
@@ -138,6 +139,14 @@ def test_the_page_makes_calls_and_loads_nothing_from_another_host(gateway, page)
     section.get_by_role("button").click()
     section.get_by_text("HTTP 200").wait_for()
     assert '"days": 3' in section.locator("pre").inner_text()
+    stored = send(gateway, "post", "/api/memories", {"content": "Tea is at four."}).json()
+    section = page.locator("#update_memory")
+    section.locator("summary").click()
+    section.locator("[name=id]").fill(stored["id"])
+    section.locator("[name=tags]").fill("home, tea")
+    section.get_by_role("button").click()
+    section.get_by_text("HTTP 200").wait_for()
+    assert json.loads(section.locator("pre").inner_text())["tags"] == ["home", "tea"]
     assert fits_its_width(page)
     assert all(url.startswith(gateway.url) and gateway.token not in url for url in requested)
 

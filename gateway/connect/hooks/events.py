@@ -10,7 +10,7 @@ from typing import Any
 from gateway.connect.hooks import capture
 from gateway.connect.hooks.dialects import CONTEXT_BYTES, DIALECTS, Dialect, Moment
 from gateway.connect.hooks.profiles import Profile, ProfileFolder, file_name, load, save
-from gateway.connect.hooks.request import post
+from gateway.connect.hooks.request import is_loopback, post
 from gateway.connect.project import FolderOptions, Project, project_of
 from gateway.domain.errors import Invalid
 from gateway.domain.text import decode
@@ -108,7 +108,7 @@ def _ask(profile: Profile, state: _SessionState, project: Project | None, prompt
     question = {
         **(project.as_arguments() if project else {}),
         "brief": not state.briefed,
-        "prompt": _redacted(prompt, profile),
+        "prompt": _query(prompt, profile),
         "seen": state.seen,
         "max_bytes": CONTEXT_BYTES,
     }
@@ -123,14 +123,15 @@ def _ask(profile: Profile, state: _SessionState, project: Project | None, prompt
     return str(answer["context"])
 
 
-def _redacted(prompt: str, profile: Profile) -> str:
-    """It is cut after redaction, since half of a secret may not be recognised."""
-    if not prompt:
-        return ""
-    from gateway.safety.cleaning import Cleaner
-
+def _query(prompt: str, profile: Profile) -> str:
+    """Redact a prompt that will leave the device, and only then cut it: half a secret may not be recognised."""
     text = prompt[:_REDACTED_CHARACTERS].encode(errors="replace").decode()
-    return Cleaner(profile.redact).clean(text)[:_PROMPT_CHARACTERS]
+    # This machine's gateway redacts it anyway, and loading the rules is a third of a hook's time.
+    if text and not (profile.local and is_loopback(profile.base)):
+        from gateway.safety.cleaning import Cleaner
+
+        text = Cleaner(profile.redact).clean(text)
+    return text[:_PROMPT_CHARACTERS]
 
 
 def _working_folder(event: dict[str, Any]) -> Path:

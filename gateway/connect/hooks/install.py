@@ -24,7 +24,7 @@ class AppHooks:
         self.file = config if path == config.path else AppFile(self._app, path)
         self._with_hooks(history=True)  # A file that cannot be edited is refused before anything is made.
 
-    def install(self, url: SecretUrl, *, history: bool) -> None:
+    def install(self, url: SecretUrl, *, local: bool, history: bool) -> None:
         self.file.text = self._with_hooks(history=history)
         Home(self._settings.home).create()
         self.folder.write(
@@ -33,6 +33,7 @@ class AppHooks:
                 base=url.base,
                 token=url.token,
                 file=str(self.file.path),
+                local=local,
                 history=history,
                 redact=dict(self._settings.redact),
             )
@@ -47,7 +48,7 @@ class AppHooks:
         return self.file.edited(lambda text: with_hooks(self.dialect, text, command, history=history))
 
 
-def refresh_credential(folder: ProfileFolder, url: SecretUrl) -> None:
+def refresh_credential(folder: ProfileFolder, url: SecretUrl, *, local: bool) -> None:
     """Keep installed hooks working after `connect` has moved the app to a new token or address."""
     if profile := folder.read():
-        folder.write(replace(profile, base=url.base, token=url.token))
+        folder.write(replace(profile, base=url.base, token=url.token, local=local))

@@ -22,6 +22,8 @@ class Profile:
     token: str = field(repr=False)
     file: str
     """The app's file that holds the hooks."""
+    local: bool = False
+    """Whether the gateway is this machine's own. A loopback address alone could be a tunnel."""
     history: bool = False
     redact: dict[str, str] = field(default_factory=dict)
     """The REDACT setting, which the app's environment would not carry."""

@@ -17,8 +17,7 @@ def post(profile: Profile, path: str, body: object, seconds: float) -> Any:
     """Return the reply's JSON, or raise `TimeoutError` after `seconds`."""
     outcomes: queue.SimpleQueue[tuple[int, bytes] | Exception] = queue.SimpleQueue()
     headers = {"Authorization": f"Bearer {profile.token}", "Content-Type": "application/json"}
-    parts = urlsplit(profile.base)
-    send = _direct if parts.scheme == "http" and parts.hostname in _LOOPBACK else _through_httpx
+    send = _direct if is_loopback(profile.base) else _through_httpx
 
     def run() -> None:
         try:
@@ -37,6 +36,11 @@ def post(profile: Profile, path: str, body: object, seconds: float) -> Any:
     if status != 200:
         raise Unavailable(f"{profile.base} answered HTTP {status}")
     return json.loads(content)
+
+
+def is_loopback(base: str) -> bool:
+    parts = urlsplit(base)
+    return parts.scheme == "http" and parts.hostname in _LOOPBACK
 
 
 def _direct(url: str, headers: dict[str, str], body: bytes) -> tuple[int, bytes]:

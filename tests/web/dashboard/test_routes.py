@@ -191,3 +191,9 @@ def test_the_form_sets_and_removes_valid_until(services, owner, post, memory):
         page = post(f"/memories/{memory.id}/edit", content="In Porto.", type="fact", valid_until=day)
         [memory] = services.reader.get(owner, memory.id)
         assert memory.expired == ("expired" in page.text) == ("1 Oct 2026" in page.text) == bool(day)
+
+
+@pytest.mark.parametrize(("name", "brief"), [("ChatGPT", "off"), ("Cursor", "pinned")])
+def test_a_new_client_for_chatgpt_gets_no_briefing(services, owner, post, name, brief):
+    post("/clients/new", name=name, access="write", tools="memory", brief="pinned")
+    assert services.clients.named(owner, name).grant.brief == brief
