@@ -32,6 +32,7 @@ from gateway.domain.times import Clock, system_clock
 from gateway.learning.absorb.absorber import Absorber
 from gateway.learning.briefings.builder import Briefings
 from gateway.learning.briefings.reminders import Reminders
+from gateway.learning.distilling import Distiller
 from gateway.learning.guides.practice import Guides
 from gateway.learning.review.reports import Review
 from gateway.learning.sessions import sql as sessions_sql
@@ -130,6 +131,7 @@ class Services:
         self.briefings = Briefings(core, search, self.usage, self.code_search, self.savings)
         self.reminders = Reminders(core, search, self.usage, self.briefings)
         self.absorber = Absorber(core, writer, memories, self.detector, self.linker)
+        self.distiller = Distiller(core, self.saved_memories, self.conversation_reads)
         self.guides = Guides(core, writer)
         self.sessions = Sessions(core, self.tracker, writer, memories, self.briefings, search)
         self.review = Review(core, self.guides, self.sessions, self.tracker)

@@ -17,7 +17,7 @@ from gateway.cli.common import (
     say,
     warn,
 )
-from gateway.cli.progress import counted
+from gateway.cli.progress import counted, progress
 from gateway.cli.remote import UrlOption
 from gateway.conversations.records import Conversation, Message
 from gateway.domain.errors import Invalid
@@ -189,6 +189,33 @@ def forget(
     say(f"{'Would forget' if dry_run else 'Forgot'} {amount}.")
     if result.messages and not dry_run:
         warn("To erase their traces from the store's files too, run `memory-gateway purge --leftovers`.")
+
+
+@command.command()
+def distill(
+    scope: Scope = None,
+    source: Source = None,
+    after: After = None,
+    before: Before = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many calls to the model.")] = None,
+    user: UserOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Have the language model propose lasting facts to the inbox, the latest chats first.
+
+    It goes on from where it last stopped. With no model, have an assistant run the prompt distill_history.
+    """
+    proposed = calls = 0
+    with as_person(user, "distill") as (services, person), progress("Reading conversations") as report:
+        selection, distiller = _selection(person, scope, source, after, before), services.distiller
+        total = left = distiller.waiting(person, selection)
+        while calls != limit and (facts := distiller.step(person, selection)) is not None:
+            proposed, calls, left = proposed + facts, calls + 1, distiller.waiting(person, selection)
+            report(total - left, total)
+    if as_json:
+        print_json({"proposed": proposed, "read": total - left, "left": left})
+    else:
+        say(f"Proposed {counted(proposed, 'fact')} to the inbox. Conversations left to read: {left:,}.")
 
 
 def _selection(

@@ -6,6 +6,7 @@ from typing import Any
 from gateway import __version__
 from gateway.cli.common import JsonOption, UserOption, as_person, print_json, say
 from gateway.cli.config import current_settings
+from gateway.cli.progress import counted
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.system import extras
 
@@ -27,14 +28,14 @@ def command(user: UserOption = None, url: UrlOption = None, as_json: JsonOption 
 
 
 def _local(user: str | None) -> dict[str, Any]:
-    from gateway.monitoring.status import has_store, summary
+    from gateway.monitoring.status import has_store, history_summary, summary
 
     if not has_store(settings := current_settings()):
         return {"home": str(settings.home), "store": None}
     with as_person(user) as (services, person):
         return summary(
             services.core, services.clients, services.search, services.code, services.savings, person
-        )
+        ) | {"history": history_summary(services.conversations, services.message_indexer, person)}
 
 
 def _remote(url: str) -> dict[str, Any]:
@@ -67,6 +68,7 @@ def _local_lines(report: dict[str, Any]) -> Lines:
     yield "Store", f"{_ENGINES[store['engine']]}, {store['bytes'] / 1e6:,.1f} MB"
     counts = store["memories"].items()
     yield "Memories", ", ".join(f"{count:,} {status}" for status, count in counts if count) or "none"
+    yield "Chat history", _history(report["history"], server["running"])
     names = [client["name"] for client in report["clients"]]
     yield "Clients", _some(names) or "none; make one with `memory-gateway connect APP`"
     yield "Embedding", _embedding(report["embedding"], server["search"])
@@ -80,6 +82,20 @@ def _local_lines(report: dict[str, Any]) -> Lines:
 def _some(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more
+
+
+def _history(history: dict[str, Any], serving: bool) -> str:
+    if not history["messages"]:
+        return "none; bring it in with `memory-gateway import PATH`"
+    size = f"{counted(history['conversations'], 'conversation')}, {counted(history['messages'], 'message')}"
+    text = f"{size} ({_some(history['sources'])})"
+    if history["backlog"]:
+        text += f"; {counted(history['backlog'], 'passage')} to embed"
+        if history["seconds_left"] is not None:
+            hours, minutes = divmod(max(round(history["seconds_left"] / 60), 1), 60)
+            text += f", about {f'{hours} h ' if hours else ''}{minutes} min left"
+        text += "" if serving else ", once `memory-gateway serve` runs"
+    return text
 
 
 def _embedding(embedding: dict[str, Any], search: str | None) -> str:

@@ -11,6 +11,7 @@ from gateway.domain.errors import Denied, Invalid
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import Status, new_id
 from gateway.domain.text import essence
+from gateway.memories.deduplication import duplicate
 from gateway.memories.sql import memories
 from gateway.memories.sql.memories import RowState
 from gateway.memories.writer import Writer
@@ -42,7 +43,8 @@ class SavedMemories:
             for number, (draft, source) in drafts.items():
                 fingerprint = digest(source, draft.scope, essence(draft.content))
                 sql = "SELECT 1 FROM saved_memories WHERE user_id = ? AND fingerprint = ?"
-                if tx.row(sql, [principal.user_id, fingerprint]):
+                undated = replace(draft, occurred_at=None, metadata={}, stated=frozenset())
+                if tx.row(sql, [principal.user_id, fingerprint]) or duplicate(tx, principal, undated):
                     receipts[number] = Receipt(present=1)
                     continue
                 receipts[number] = Receipt(added=1, redacted=draft.redacted)
@@ -72,7 +74,8 @@ class SavedMemories:
             user_id=principal.user_id,
             source_id=principal.client_id,
             created=self._core.clock(),
-            origin=source,
+            # A client is the source of what it writes, whatever it claims.
+            origin=source if principal.person else None,
         )
         if waits:
             self._writer.place(tx, principal, draft, replace(state, status=Status.PENDING, approved=False))

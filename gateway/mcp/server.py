@@ -22,7 +22,8 @@ from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.scopes import PROJECT, PROJECT_FOLDER
 from gateway.domain.zones import in_zone
 from gateway.learning.briefings.builder import Briefings
-from gateway.mcp import resources
+from gateway.learning.distilling import Distiller, may_distill
+from gateway.mcp import distilling, resources
 from gateway.mcp.calls import UNEXPECTED, ToolCaller, tool_caller
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.instructions import instructions
@@ -44,7 +45,12 @@ _LOAD_CONTEXT = types.Prompt(
         types.PromptArgument(name="task", description="What you are about to do", required=False),
     ],
 )
-PROMPTS = [_LOAD_CONTEXT]
+_DISTILL_HISTORY = types.Prompt(
+    name="distill_history",
+    description="Propose lasting facts from the user's chat history, going on from where it last stopped.",
+    arguments=[types.PromptArgument(name="scope", description="Only this scope's chats", required=False)],
+)
+PROMPTS = [_LOAD_CONTEXT, _DISTILL_HISTORY]
 
 
 def transport(services: Services) -> Transport:
@@ -54,6 +60,7 @@ def transport(services: Services) -> Transport:
         definitions={name: partial(tool.definition, services) for name, tool in TOOLS.items()},
         resource_readers={uri: partial(one.read, services) for uri, one in resources.RESOURCES.items()},
         briefings=services.briefings,
+        distiller=services.distiller,
         projects=services.projects,
     )
     server: Server[Any] = Server(
@@ -79,6 +86,7 @@ class _Handlers:
     definitions: Mapping[str, Callable[[Principal], types.Tool]]
     resource_readers: Mapping[str, Callable[[Principal], str]]
     briefings: Briefings
+    distiller: Distiller
     projects: Projects
 
     async def add_instructions(self, ctx: Context, call_next: CallNext) -> HandlerResult:
@@ -127,16 +135,17 @@ class _Handlers:
         )
 
     async def list_prompts(self, ctx: Context, params: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult(
-            prompts=PROMPTS if policy.has_tool_set(_caller(ctx), ToolSet.MEMORY) else []
-        )
+        return types.ListPromptsResult(prompts=_prompts(_caller(ctx)))
 
     async def get_prompt(self, ctx: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        if params.name != _LOAD_CONTEXT.name or not policy.has_tool_set(_caller(ctx), ToolSet.MEMORY):
+        if params.name not in [prompt.name for prompt in _prompts(_caller(ctx))]:
             raise MCPError(types.INVALID_PARAMS, "This client has no such prompt. See prompts/list.")
         given = params.arguments or {}
         scope, task = given.get("scope") or None, given.get("task") or None
-        text = await self._run(ctx, lambda caller: self.briefings.context(caller, scope, task).text)
+        if params.name == _DISTILL_HISTORY.name:
+            text = await self._run(ctx, lambda caller: distilling.prompt(self.distiller, caller, scope))
+        else:
+            text = await self._run(ctx, lambda caller: self.briefings.context(caller, scope, task).text)
         return types.GetPromptResult(
             messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))]
         )
@@ -165,6 +174,11 @@ class _Handlers:
             return principal
         project = self.projects.usable_scope(principal, meta.get(PROJECT), meta.get(PROJECT_FOLDER))
         return replace(principal, project=project)
+
+
+def _prompts(principal: Principal) -> list[types.Prompt]:
+    allowed = (policy.has_tool_set(principal, ToolSet.MEMORY), may_distill(principal))
+    return [prompt for prompt, offered in zip(PROMPTS, allowed, strict=True) if offered]
 
 
 def _caller(ctx: Context) -> Principal:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 
 from gateway.domain.errors import Unavailable
 
+PROMPT_TOKENS = 3000
+"""Ollama's default context is 4,096 tokens, the answer included. Past it, the instructions are dropped."""
+
 _LONGEST_ANSWER = 1024 * 1024
 _BAD_REQUEST = (400, 422)
 _BUSY = (429, 503)
@@ -74,6 +77,14 @@ class LanguageModel:
                 if len(body) > _LONGEST_ANSWER:
                     raise Unavailable("The language model's answer is over 1 MB. Check its URL.")
             return response.status_code, bytes(body)
+
+
+def json_object(answer: str) -> dict[str, object]:
+    """The object in a model's answer, which is often in a code fence. Empty if there is none."""
+    try:
+        return dict(json.loads(answer[answer.find("{") : answer.rfind("}") + 1]))
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _message(body: bytes) -> tuple[str, bool]:

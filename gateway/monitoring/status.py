@@ -9,6 +9,8 @@ from gateway.accounts.clients import Clients
 from gateway.codeindex.repositories import Repositories
 from gateway.codeindex.savings import Savings
 from gateway.connect.remote import http_client
+from gateway.conversations.index.indexer import MessageIndexer
+from gateway.conversations.reader import ConversationReader
 from gateway.domain.principal import Principal
 from gateway.domain.records import Status
 from gateway.memories.index.search import Search
@@ -35,6 +37,17 @@ def readiness(base: str) -> dict[str, Any]:
             return dict(http.get(f"{base}/ready").json())
     except (httpx2.HTTPError, ValueError, TypeError):
         return {}
+
+
+def history_summary(reader: ConversationReader, indexer: MessageIndexer, person: Principal) -> dict[str, Any]:
+    totals, left = reader.totals(person), indexer.time_left()
+    return {
+        "conversations": sum(conversations for conversations, _ in totals.values()),
+        "messages": sum(messages for _, messages in totals.values()),
+        "sources": list(totals),
+        "backlog": indexer.backlog(),
+        "seconds_left": None if left is None else left.total_seconds(),
+    }
 
 
 def summary(

@@ -12,7 +12,7 @@ from gateway.accounts.oauth.grants import Consent
 from gateway.accounts.oauth.redirects import is_loopback
 from gateway.accounts.oauth.server import AuthorizationError, ConsentRequest, OAuth
 from gateway.domain.errors import GatewayError, Invalid
-from gateway.domain.principal import Brief, Grant
+from gateway.domain.principal import Brief, Grant, ToolSet
 from gateway.web.gate import status_of
 from gateway.web.pages import page, redirect
 from gateway.web.sessions import SessionGate, Visit, ask_to_sign_in, here, notice
@@ -31,6 +31,7 @@ class _ConsentForm:
     read_only: bool = False
     scopes: tuple[str, ...] = ()
     review: bool = False
+    history: bool = False
 
     @classmethod
     def read(cls, form: FormData) -> "_ConsentForm":
@@ -40,10 +41,14 @@ class _ConsentForm:
             read_only=form.get("access") != "read-write",
             scopes=tuple(filter(None, scopes)),
             review="review" in form,
+            history="history" in form,
         )
 
     def choice(self, brief: Brief) -> Consent:
-        grant = Grant(read_only=self.read_only, scopes=self.scopes, review=self.review, brief=brief)
+        tool_sets = (*Grant.tool_sets, ToolSet.HISTORY) if self.history else Grant.tool_sets
+        grant = Grant(
+            read_only=self.read_only, scopes=self.scopes, review=self.review, brief=brief, tool_sets=tool_sets
+        )
         return Consent(self.name, grant)
 
 

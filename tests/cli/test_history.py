@@ -30,6 +30,7 @@ def test_from_import_to_forgetting(desk, export):
         "Imported 2 conversations, 3 messages, 1 memory (chatgpt format)" in desk.run("import", export).stdout
     )
     assert counts(desk.json("import", export)) == [0, 0, 3, 0, 0]
+    assert "2 conversations, 3 messages (chatgpt)" in desk.run("status").stdout
     assert "Birds" in desk.run("history", "list").stdout
     [hit] = desk.json("history", "search", "heron")
     assert (

@@ -112,3 +112,12 @@ def test_a_copy_of_the_store_is_searchable_and_knows_what_was_forgotten(services
     with open_with(home=home, database_url=None) as copy:
         copy.recorder.add(owner, CHATS)
         assert len(copy.conversation_search.find(owner, "heron", Selection()).hits) == 3
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_a_purge_leaves_no_trace_in_the_files(services, owner, home):
+    services.recorder.add(owner, [chat("zq7xid", "The zq7xword", title="zq7xtitle", source="claude")])
+    services.forgetting.forget(owner, Selection(source="claude"))
+    services.purger.purge(owner, [])
+    services.core.db.close()
+    assert not [path for path in home.rglob("*") if path.is_file() and b"q7x" in path.read_bytes()]

@@ -289,3 +289,8 @@ class TestVectors:
             )
             found = services.conversation_search.find(owner, "dog destroys footwear", Selection())
         assert found.hits[0].message.content == "Our puppy keeps chewing shoes"
+
+
+def test_recall_points_to_the_history_only_for_a_client_that_has_it(call, principal, reader):
+    assert "search_conversations" in call(reader, "recall", query="heron").outside
+    assert "search_conversations" not in call(principal(), "recall", query="heron")

@@ -99,6 +99,7 @@ class Private:
                 [{"id": "private", "scope": SCOPE, "messages": [{"role": "user", "content": _TOPIC}]}]
             ],
             "memories": [[{"content": _TOPIC, "scope": SCOPE}]],
+            "batch": [self.message],
             "target": [self.older],
             "ids": [[self.memory]],
             "supersedes": [[self.memory]],
@@ -134,6 +135,7 @@ class Private:
             ("initialize", "initialize", client),
             ("tools/list", "tools/list", {}),
             *((uri, "resources/read", {"uri": uri}) for uri in RESOURCES),
+            ("distill_history", "prompts/get", {"name": "distill_history", "arguments": {"scope": SCOPE}}),
             ("load_context", "prompts/get", {"name": "load_context", "arguments": {"scope": SCOPE}}),
             *(
                 (tool.name, "tools/call", {"name": tool.name, "arguments": arguments})

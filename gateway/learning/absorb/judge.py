@@ -1,16 +1,16 @@
 """Asks a language model how new facts stand to stored memories. Its answers are checked, never trusted."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from gateway.domain.budget import count_tokens
 from gateway.domain.errors import Unavailable
 from gateway.domain.records import Memory
 from gateway.memories.conflicts.rules import conflict
 from gateway.memories.conflicts.statements import WORD, statements
-from gateway.models.language import LanguageModel
-from gateway.safety.blocks import data_block, reply
+from gateway.models.language import PROMPT_TOKENS, LanguageModel, json_object
+from gateway.safety.blocks import NOTICE, data_block, reply
 
 LONGEST = 1000
 """Longer texts are not judged: a small model's context is short, and a part cannot speak for the whole."""
@@ -50,6 +50,12 @@ class Merge:
     text: str
 
 
+def fits(memories: Sequence[Memory]) -> bool:
+    """Whether one prompt can hold them all."""
+    blocks = (data_block("statement", memory.content, label="M10") for memory in memories)
+    return count_tokens("\n".join([_SYSTEM, NOTICE, *blocks])) <= PROMPT_TOKENS
+
+
 def judge(
     model: LanguageModel, facts: Sequence[Memory], older: Sequence[Memory]
 ) -> tuple[list[Ruling], list[Merge]]:
@@ -64,12 +70,7 @@ def judge(
 
 
 def _parsed(answer: str) -> Mapping[str, object]:
-    """Models wrap JSON in code fences."""
-    try:
-        parsed = json.loads(answer[answer.find("{") : answer.rfind("}") + 1])
-    except (ValueError, RecursionError):
-        parsed = None
-    if not isinstance(parsed, dict) or not isinstance(parsed.get("verdicts"), list):
+    if not isinstance((parsed := json_object(answer)).get("verdicts"), list):
         raise Unavailable("The language model's answer made no sense. Use a stronger one.")
     return parsed
 

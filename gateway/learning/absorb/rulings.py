@@ -1,15 +1,15 @@
 """Carries out a judge's rulings on facts that were just absorbed. Whatever it replaces stays in history."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from gateway.accounts import policy
-from gateway.db.database import Transaction, batches
+from gateway.db.database import Transaction
 from gateway.domain.errors import GatewayError
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Memory, Status
-from gateway.learning.absorb.judge import LONGEST, Merge, Ruling, Verdict, judge
+from gateway.learning.absorb.judge import LONGEST, Merge, Ruling, Verdict, fits, judge
 from gateway.memories.conflicts.detection import Comparison
 from gateway.memories.conflicts.rules import conflict, may_conflict
 from gateway.memories.linker import Linker
@@ -76,15 +76,15 @@ class Tidier:
         if not model:
             return None
         self._restated = {one.memory.id for one in absorbed if not one.fresh}
-        waiting = [one for one in absorbed if one.fresh and len(one.memory.content) <= LONGEST]
+        waiting = [
+            one for one in absorbed if one.fresh and len(one.memory.content) <= LONGEST and fits([one.memory])
+        ]
         deadline = time.monotonic() + model.timeout
-        for batch in batches(waiting, _FACTS_A_CALL):
+        for batch in self._batches(waiting):
             if time.monotonic() > deadline:
                 return "The language model ran out of time before the last facts. Send fewer at once."
             facts = {one.memory.id: one for one in batch}
-            older = {
-                other.id: other for one in batch for other in self._comparable(one) if other.id not in facts
-            }
+            older = self._older(batch)
             if len(facts) + len(older) < 2:
                 continue
             try:
@@ -97,6 +97,25 @@ class Tidier:
             except GatewayError as error:
                 return str(error)
         return None
+
+    def _batches(self, waiting: list[Absorbed]) -> Iterator[list[Absorbed]]:
+        """As many facts as fit in a prompt together with what they are to be compared with."""
+        while waiting:
+            batch = waiting[:_FACTS_A_CALL]
+            while len(batch) > 1 and not fits(
+                [m for one in batch for m in (one.memory, *self._comparable(one))]
+            ):
+                batch.pop()
+            yield batch
+            waiting = waiting[len(batch) :]
+
+    def _older(self, batch: list[Absorbed]) -> dict[str, Memory]:
+        """A lone long fact is compared with those that fit, the nearest first."""
+        facts = {one.memory.id: one.memory for one in batch}
+        older = {other.id: other for one in batch for other in self._comparable(one) if other.id not in facts}
+        while not fits([*facts.values(), *older.values()]):
+            older.popitem()
+        return older
 
     def _comparable(self, one: Absorbed) -> list[Memory]:
         return [

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from gateway.accounts import policy
+from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
 from gateway.domain.records import LinkType, Memory, MemoryType
 from gateway.learning.absorb.absorber import Absorber, Absorption
 from gateway.learning.absorb.judge import Verdict
 from gateway.learning.briefings.builder import Briefings
+from gateway.learning.distilling import Distiller
 from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.mcp import advice, instructions, replies
 from gateway.mcp.arguments import Arguments, Texts, Time, Words
+from gateway.mcp.distilling import absorb_batch
 from gateway.mcp.tool import Effect, tool
 from gateway.memories.conflicts.resolution import Conflicts
 from gateway.memories.feedback import Feedback
@@ -53,11 +56,24 @@ class AbsorbArguments(Arguments):
     type: MemoryType = MemoryType.FACT
     occurred_at: Time | None = None
     dry_run: bool = False
+    batch: str | None = None
 
 
-@tool(ToolSet.MEMORY, Effect.PROPOSE, AbsorbArguments, uses=lambda s: (s.absorber, s.suggestions))
-def absorb(absorber: Absorber, suggestions: Suggestions, principal: Principal, args: AbsorbArguments) -> str:
+@tool(
+    ToolSet.MEMORY, Effect.PROPOSE, AbsorbArguments, uses=lambda s: (s.absorber, s.distiller, s.suggestions)
+)
+def absorb(
+    absorber: Absorber,
+    distiller: Distiller,
+    suggestions: Suggestions,
+    principal: Principal,
+    args: AbsorbArguments,
+) -> str:
     """Save many facts. Reports each as duplicate, update, contradiction, related or new."""
+    if args.batch:
+        if args.dry_run:
+            raise Invalid("dry_run does not go with batch, whose facts only wait in the inbox. Leave it out.")
+        return absorb_batch(distiller, principal, args.batch, args.facts, args.scope or None)
     result = absorber.absorb(
         principal,
         args.facts,

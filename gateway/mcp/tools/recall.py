@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from pydantic import Field, field_validator
 
+from gateway.accounts import policy
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal, ToolSet
@@ -69,6 +70,8 @@ def recall(reader: Reader, sessions: Sessions, principal: Principal, args: Recal
     )
     hints = [*_scope_hints(page), "An earlier session tried this, and rejected it:" if attempts else None]
     hints += map(as_block, attempts)
+    if args.query and not (page.found and page.close) and policy.has_tool_set(principal, ToolSet.HISTORY):
+        hints.append("It may have come up in a past chat: try search_conversations.")
     if not page.found:
         return blocks.reply("No memories match.", *hints)
     shown = blocks.fitting(_shown(one, args) for one in page.found)

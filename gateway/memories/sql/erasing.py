@@ -42,6 +42,8 @@ def delete(tx: Transaction, person: Principal, ids: Sequence[str], now: datetime
 def scrub(db: Database) -> None:
     """Write the store's files anew, from the rows that are left."""
     if isinstance(db, SqliteDatabase):
+        # FTS5 keeps the words of a forgotten message until its segments are merged.
+        db.run("INSERT INTO message_words (message_words) VALUES ('rebuild')")
         db.run("VACUUM")
         if db.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
             raise Unavailable(

@@ -131,3 +131,10 @@ def test_each_user_consents_for_their_own_memory_only(services, owner, call, per
     assert 'value="projects/heron"' not in page
     assert 'name="name" value="Notes"' in page
     assert app.call(app.connect(guest), "recall", query="launch").ids == []
+
+
+def test_chat_history_is_granted_only_if_the_person_ticks_it(services, owner, person, app):
+    app.connect(person, name="Plain")
+    app.connect(person, name="Historian", history="on")
+    granted = {one.name: "history" in one.grant.tool_sets for one in services.clients.every(owner)}
+    assert granted == {"Plain": False, "Historian": True}
