@@ -11,7 +11,7 @@ from gateway.connect.configs import ConfigFile
 from gateway.connect.entries import Unreadable, parse
 from gateway.connect.hooks import upload
 from gateway.connect.hooks.dialects import DIALECTS
-from gateway.connect.hooks.profiles import Profile, ProfileFolder
+from gateway.connect.hooks.profiles import HookProfile, ProfileFolder
 from gateway.connect.hooks.registration import registered_commands
 from gateway.connect.locations import Device
 from gateway.connect.remote import Remote, SecretUrl
@@ -45,7 +45,7 @@ def _profile(folder: ProfileFolder) -> str:
     return f"{profile.app} is briefed{saved}."
 
 
-def _registered(profile: Profile) -> None:
+def _registered(profile: HookProfile) -> None:
     text = ConfigFile(Path(profile.file)).text
     commands = registered_commands(text)
     if missing := set(DIALECTS[profile.app].hooked(profile.history).values()) - commands.keys():

@@ -10,7 +10,7 @@ from gateway.connect.project import Project
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tracked:
+class TrackedTranscript:
     """Only hooks write this, and only the uploader writes the progress beside it."""
 
     path: str
@@ -21,10 +21,10 @@ class Tracked:
 def track(folder: ProfileFolder, transcript: Path, project: Project | None, *, private: bool) -> None:
     """A session keeps its first project. Once it has been in a folder that opted out, it stays private."""
     path = folder.transcripts / f"{file_name(str(transcript))}.json"
-    known = load(Tracked, path)
+    known = load(TrackedTranscript, path)
     if known is None or (private and not known.private):
         arguments = project.as_arguments() if project else {}
-        save(Tracked(path=str(transcript.absolute()), project=arguments, private=private), path)
+        save(TrackedTranscript(path=str(transcript.absolute()), project=arguments, private=private), path)
 
 
 def start_upload(folder: ProfileFolder) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from gateway.connect.hooks import capture
 from gateway.connect.hooks.dialects import CONTEXT_BYTES, DIALECTS, Dialect, Moment
-from gateway.connect.hooks.profiles import Profile, ProfileFolder, file_name, load, save
+from gateway.connect.hooks.profiles import HookProfile, ProfileFolder, file_name, load, save
 from gateway.connect.hooks.request import is_loopback, post
 from gateway.connect.project import FolderOptions, Project, project_of
 from gateway.domain.errors import Invalid
@@ -75,7 +75,7 @@ def respond(folder: ProfileFolder, received: bytes) -> dict[str, Any]:
 
 def _context(
     home: Path,
-    profile: Profile,
+    profile: HookProfile,
     dialect: Dialect,
     session: str,
     event: dict[str, Any],
@@ -101,7 +101,7 @@ def _context(
             save(state, path)
 
 
-def _ask(profile: Profile, state: _SessionState, project: Project | None, prompt: str) -> str:
+def _ask(profile: HookProfile, state: _SessionState, project: Project | None, prompt: str) -> str:
     """A briefing that could not be had at the start comes with the next prompt."""
     if state.briefed and not prompt.strip():
         return ""
@@ -123,7 +123,7 @@ def _ask(profile: Profile, state: _SessionState, project: Project | None, prompt
     return str(answer["context"])
 
 
-def _query(prompt: str, profile: Profile) -> str:
+def _query(prompt: str, profile: HookProfile) -> str:
     """Redact a prompt that will leave the device, and only then cut it: half a secret may not be recognised."""
     text = prompt[:_REDACTED_CHARACTERS].encode(errors="replace").decode()
     # This machine's gateway redacts it anyway, and loading the rules is a third of a hook's time.

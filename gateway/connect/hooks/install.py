@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gateway.connect.hooks.dialects import DIALECTS
-from gateway.connect.hooks.profiles import Profile, ProfileFolder
+from gateway.connect.hooks.profiles import HookProfile, ProfileFolder
 from gateway.connect.hooks.registration import hook_command, with_hooks, without_hooks
 from gateway.connect.locations import Device
 from gateway.connect.remote import SecretUrl
@@ -28,7 +28,7 @@ class AppHooks:
         self.file.text = self._with_hooks(history=history)
         Home(self._settings.home).create()
         self.folder.write(
-            Profile(
+            HookProfile(
                 app=self._app.name,
                 base=url.base,
                 token=url.token,

@@ -14,7 +14,7 @@ Record = TypeVar("Record")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Profile:
+class HookProfile:
     """One app's way to the gateway, for all its projects or for one."""
 
     app: str
@@ -50,10 +50,10 @@ class ProfileFolder:
     def transcripts(self) -> Path:
         return self.path / "transcripts"
 
-    def read(self) -> Profile | None:
-        return load(Profile, self.path / "profile.json")
+    def read(self) -> HookProfile | None:
+        return load(HookProfile, self.path / "profile.json")
 
-    def write(self, profile: Profile) -> None:
+    def write(self, profile: HookProfile) -> None:
         save(profile, self.path / "profile.json")
         if not profile.history:
             shutil.rmtree(self.transcripts, ignore_errors=True)

@@ -7,13 +7,13 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
 
-from gateway.connect.hooks.profiles import Profile
+from gateway.connect.hooks.profiles import HookProfile
 from gateway.domain.errors import Unavailable
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-def post(profile: Profile, path: str, body: object, seconds: float) -> Any:
+def post(profile: HookProfile, path: str, body: object, seconds: float) -> Any:
     """Return the reply's JSON, or raise `TimeoutError` after `seconds`."""
     outcomes: queue.SimpleQueue[tuple[int, bytes] | Exception] = queue.SimpleQueue()
     headers = {"Authorization": f"Bearer {profile.token}", "Content-Type": "application/json"}

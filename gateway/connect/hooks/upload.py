@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gateway.connect.history import RemoteDestination
-from gateway.connect.hooks.capture import Tracked
-from gateway.connect.hooks.profiles import Profile, ProfileFolder, load, save
+from gateway.connect.hooks.capture import TrackedTranscript
+from gateway.connect.hooks.profiles import HookProfile, ProfileFolder, load, save
 from gateway.connect.project import Project
 from gateway.connect.remote import Remote, SecretUrl
 from gateway.conversations.cleaning import clean_conversation
@@ -48,12 +48,12 @@ def upload(folder: ProfileFolder, redact: dict[str, str]) -> None:
                     _upload_one(profile, remote, cleaner, tracked, path)
 
 
-def due(folder: ProfileFolder) -> dict[Path, Tracked]:
+def due(folder: ProfileFolder) -> dict[Path, TrackedTranscript]:
     """The transcripts that have changed since they were last sent, by the path of their progress."""
     return {
         progress: tracked
         for path in sorted(folder.transcripts.glob("*.json"))
-        if (tracked := load(Tracked, path)) and not tracked.private
+        if (tracked := load(TrackedTranscript, path)) and not tracked.private
         if (stamp := _stamp(tracked)) and stamp != _progress(progress := path.with_suffix(".sent")).stamp
     }
 
@@ -62,7 +62,9 @@ def problems(folder: ProfileFolder) -> list[str]:
     return [problem for path in folder.transcripts.glob("*.sent") if (problem := _progress(path).problem)]
 
 
-def _upload_one(profile: Profile, remote: Remote, cleaner: Cleaner, tracked: Tracked, path: Path) -> None:
+def _upload_one(
+    profile: HookProfile, remote: Remote, cleaner: Cleaner, tracked: TrackedTranscript, path: Path
+) -> None:
     progress, stamp = _progress(path), _stamp(tracked)
     progress.problem = None
     try:
@@ -94,7 +96,7 @@ def _progress(path: Path) -> Progress:
     return load(Progress, path) or Progress()
 
 
-def _stamp(tracked: Tracked) -> str:
+def _stamp(tracked: TrackedTranscript) -> str:
     try:
         status = Path(tracked.path).stat()
     except OSError:
@@ -105,7 +107,7 @@ def _stamp(tracked: Tracked) -> str:
 def _forget_deleted(folder: ProfileFolder) -> None:
     for path in folder.transcripts.glob("*.json"):
         with suppress(OSError):
-            tracked = load(Tracked, path)
+            tracked = load(TrackedTranscript, path)
             if not (tracked and _stamp(tracked)) and time.time() - path.stat().st_mtime > _MISSING_SECONDS:
                 path.unlink()
                 path.with_suffix(".sent").unlink()
