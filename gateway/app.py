@@ -105,7 +105,7 @@ class Services:
         self.feedback = Feedback(core)
         self.activity = Activity(core, self.usage)
         self.browsing = Browsing(core, self.reader)
-        self.graph = Graph(core, self.reader)
+        self.graph = Graph(core, self.reader, self.browsing)
         self.purger = Purger(
             core, [one.redact_stored for one in (sessions_sql, conversations_sql, code_sql, style_sql)]
         )

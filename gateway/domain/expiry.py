@@ -14,8 +14,13 @@ def marked(memory: Memory, now: datetime) -> Memory:
     """Set `expired` after `valid_until`. Open work does not expire: it becomes `overdue`."""
     if memory.type not in WORK:
         return replace(memory, expired=True) if memory.valid_until and memory.valid_until < now else memory
-    due = memory.valid_until
-    if not due and "due" in memory.metadata:
+    last = due(memory)
+    return replace(memory, overdue=True) if last and last < now and not memory.closed else memory
+
+
+def due(work: Memory) -> datetime | None:
+    """When a todo or an issue is due: its `valid_until`, or else a date in its metadata."""
+    if not work.valid_until and "due" in work.metadata:
         with suppress(Invalid):
-            due = parse_time(str(memory.metadata["due"]), current_zone(), end=True)
-    return replace(memory, overdue=True) if due and due < now and not memory.closed else memory
+            return parse_time(str(work.metadata["due"]), current_zone(), end=True)
+    return work.valid_until

@@ -1,5 +1,6 @@
 """A store as its owner looks through it: lists that follow the typing, and the figures of the overview."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -7,9 +8,11 @@ from enum import StrEnum
 from itertools import accumulate
 
 from gateway.accounts import policy
-from gateway.domain.errors import NotFound
+from gateway.domain import limits
+from gateway.domain.errors import Invalid, NotFound
+from gateway.domain.expiry import due, marked
 from gateway.domain.principal import Principal
-from gateway.domain.records import Memory, MemoryType, Status
+from gateway.domain.records import WORK, Memory, MemoryType, Status
 from gateway.memories.lookup import find
 from gateway.memories.queries import Follow, Query
 from gateway.memories.reader import Found, Reader, ResultPage
@@ -19,6 +22,8 @@ from gateway.runtime.core import Core
 
 _GROWTH_DAYS = 90
 _MOST_FRAGMENTS = 8
+_MOST_HOLDERS = 500
+MOST_WORK = 1000
 
 
 class Shelf(StrEnum):
@@ -28,6 +33,12 @@ class Shelf(StrEnum):
     TRASH = "trash"
 
 
+class WorkState(StrEnum):
+    OPEN = "open"
+    OVERDUE = "overdue"
+    CLOSED = "closed"
+
+
 _STATUS = {Shelf.OLD: Status.SUPERSEDED, Shelf.TRASH: Status.TRASHED}
 
 
@@ -35,7 +46,7 @@ _STATUS = {Shelf.OLD: Status.SUPERSEDED, Shelf.TRASH: Status.TRASHED}
 class Listing:
     page: ResultPage
     total: int
-    """How many pass the filters, whatever the text."""
+    """How many there are on all pages."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +74,51 @@ class Browsing:
             pinned=shelf is Shelf.PINNED or None,
             source_id=source_id,
         )
+        if query.text:
+            return _part(self.matches(wanted, query), query)
         page = self._reader.page(wanted, query)
-        if query.text and not query.cursor and not page.more:
-            page = self._with_fragments(wanted, query, page)
         with self._core.db.read() as tx:
             return Listing(page, memories.count(tx, wanted))
+
+    def matches(self, wanted: Filter, query: Query) -> ResultPage:
+        """All that a typed text finds: what holds its fragments, then what is close in meaning.
+
+        Search knows whole words. Someone who is still typing has half of one, or has pasted an id.
+        """
+        ranked = self._reader.page(wanted, replace(query, limit=limits.RESULTS, trim=True, cursor=None))
+        fragments = self._core.cleaner.clean(query.text or "").split()[:_MOST_FRAGMENTS]
+        if not fragments:
+            return ranked
+        with self._core.db.read() as tx:
+            with suppress(NotFound):
+                named = find(tx, wanted.principal, " ".join(fragments))
+                return ResultPage([Found(named, 0, "")], more=False)
+            seqs = browsing.containing(tx, wanted, fragments, _MOST_HOLDERS)
+            holders = memories.by_seqs(tx, wanted.principal, seqs)
+        if not holders:
+            return replace(ranked, more=False)
+        first = [one for one in ranked.found if one.strong or one.memory.seq in seqs]
+        by_fragment = _by_fragment([marked(one, self._core.clock()) for one in holders], fragments[0])
+        unique: dict[str, Found] = {}
+        for one in (*first, *by_fragment, *(ranked.found if ranked.close else ())):
+            unique.setdefault(one.memory.id, one)
+        return ResultPage(list(unique.values()), more=False)
+
+    def work(self, person: Principal, scope: str | None = None) -> dict[WorkState, list[Memory]]:
+        """Todos and issues: the open ones by when they are due, and the closed ones newest first."""
+        policy.require_person(person)
+        wanted = replace(
+            self._reader.filter(person, Query(scope=scope)), types=WORK, statuses=(Status.ACTIVE,)
+        )
+        now = self._core.clock()
+        with self._core.db.read() as tx:
+            open, closed = (
+                [marked(one, now) for one in memories.newest(tx, replace(wanted, closed=closed), MOST_WORK)]
+                for closed in (False, True)
+            )
+        open.sort(key=lambda one: (due(one) is None, due(one) or now))
+        overdue = [one for one in open if one.overdue]
+        return {WorkState.OPEN: open, WorkState.OVERDUE: overdue, WorkState.CLOSED: closed}
 
     def pending(self, person: Principal) -> int:
         policy.require_person(person)
@@ -89,21 +140,20 @@ class Browsing:
         largest = dict(sorted(scopes.items(), key=lambda item: -item[1]))
         return Figures(list(zip(days, totals, strict=True)), types, largest, redacted)
 
-    def _with_fragments(self, wanted: Filter, query: Query, page: ResultPage) -> ResultPage:
-        """Search knows whole words. Someone who is still typing has half of one, or has pasted an id."""
-        fragments = self._core.cleaner.clean(query.text or "").split()[:_MOST_FRAGMENTS]
-        if not fragments:
-            return page
-        with self._core.db.read() as tx:
-            with suppress(NotFound):
-                return ResultPage([_at(find(tx, wanted.principal, " ".join(fragments)), "")], more=False)
-            holders = memories.by_seqs(
-                tx, wanted.principal, browsing.containing(tx, wanted, fragments, query.limit)
-            )
-        ranked = {found.memory.id for found in page.found}
-        more = [_at(memory, fragments[0]) for memory in holders if memory.id not in ranked]
-        return ResultPage([*page.found, *more][: query.limit], more=False)
+
+def _by_fragment(holders: list[Memory], fragment: str) -> list[Found]:
+    """Those in which the fragment begins a word come first."""
+    fragment = browsing.plain(fragment)
+    word = re.compile(rf"(?<!\w){re.escape(fragment)}")
+    texts = {one.id: browsing.plain(one.content) for one in holders}
+    ordered = sorted(holders, key=lambda one: not word.search(texts[one.id]))
+    return [Found(one, max(texts[one.id].find(fragment), 0), "") for one in ordered]
 
 
-def _at(memory: Memory, fragment: str) -> Found:
-    return Found(memory, max(memory.content.lower().find(fragment.lower()), 0), cursor="")
+def _part(matches: ResultPage, query: Query) -> Listing:
+    if not re.fullmatch(r"[0-9]{0,4}", query.cursor or ""):
+        raise Invalid("That page of the results does not exist. Search again.")
+    skip = int(query.cursor or 0)
+    end = skip + query.limit
+    found = [replace(one, cursor=str(end)) for one in matches.found[skip:end]]
+    return Listing(replace(matches, found=found, more=end < len(matches.found)), len(matches.found))

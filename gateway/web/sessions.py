@@ -154,7 +154,7 @@ class SessionGate:
     def paths_after_provider(self, request: Request) -> tuple[str, str]:
         """Where to go on to, and the page from which the browser left."""
         cookies = self._cookies(request)
-        return _own_path(unquote(cookies.get(_ONWARD))), _own_path(unquote(cookies.get(_BACK)))
+        return own_path(unquote(cookies.get(_ONWARD))), own_path(unquote(cookies.get(_BACK)))
 
     def _cookies(self, request: Request) -> _Cookies:
         return _Cookies(self.address, request)
@@ -181,7 +181,7 @@ def here(request: Request) -> str:
 
 def destination(request: Request, otherwise: str = "/") -> str:
     """The query's `next`, if it is a path on this site."""
-    return _own_path(request.query_params.get("next", ""), otherwise)
+    return own_path(request.query_params.get("next", ""), otherwise)
 
 
 def notice(title: str, error: GatewayError, link: tuple[str, str] | None = None) -> Response:
@@ -206,7 +206,7 @@ def _passes_csrf(request: Request, form: FormData, cookie: str) -> bool:
     return bool(cookie) and not foreign and sent.isascii() and hmac.compare_digest(sent, csrf_token(cookie))
 
 
-def _own_path(wanted: str, otherwise: str = "/") -> str:
+def own_path(wanted: str, otherwise: str = "/") -> str:
     return wanted if _OWN_PATH.fullmatch(wanted) else otherwise
 
 
@@ -217,6 +217,6 @@ def _form_page(request: Request) -> str:
         if referer.netloc == request.headers.get("host"):
             as_get = {"type": "http", "method": "GET", "path": unquote(referer.path)}
             if any(route.matches(as_get)[0] is Match.FULL for route in request.app.routes):
-                return _own_path(f"{referer.path}?{referer.query}".rstrip("?"))
-            return _own_path("/".join(referer.path.split("/")[:2]))
+                return own_path(f"{referer.path}?{referer.query}".rstrip("?"))
+            return own_path("/".join(referer.path.split("/")[:2]))
     return "/"

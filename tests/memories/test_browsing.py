@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.domain.records import Draft
+from gateway.domain.records import Draft, MemoryType
 from gateway.memories.browsing import Shelf
 from gateway.memories.editing import Edit
 from gateway.memories.queries import Query
@@ -26,6 +26,43 @@ def test_half_a_word_or_an_id_finds_a_memory(write, listed, stranger):
     write("Lunch is at noon")
     assert listed("kuber") == listed("netes clus") == listed("%") == listed(memory.id) == [memory.content]
     assert listed("k_ber") == listed("kuber", who=stranger) == listed(memory.id, who=stranger) == []
+
+
+def test_a_fragment_matches_whatever_its_case_and_accents(write, listed):
+    for text in ("Émile lives in the Straße", "Emily is a chemist", "Встреча в МОСКВЕ"):
+        write(text)
+    assert (
+        sorted(listed("émi")) == sorted(listed("EMI")) == ["Emily is a chemist", "Émile lives in the Straße"]
+    )
+    assert listed("mile strass") == ["Émile lives in the Straße"]
+    assert listed("оскв") == ["Встреча в МОСКВЕ"]
+
+
+def test_fragments_are_found_beyond_a_full_page_of_whole_words(services, owner, write):
+    write("The database is backed up")
+    for number in range(12):
+        write(f"Base camp {number}")
+    first = services.browsing.listing(owner, Query(text="base"))
+    second = services.browsing.listing(owner, Query(text="base", cursor=first.page.cursor))
+    assert len({one.id for one in first.page.memories + second.page.memories}) == first.total == 13
+    assert (second.page.memories[-1].content, second.page.cursor) == ("The database is backed up", None)
+
+
+def test_work_is_listed_by_when_it_is_due(services, owner, clock):
+    for text, metadata in [
+        ("Some day", {}),
+        ("Late", {"due": "2001-01-01"}),
+        ("In time", {"due": "2100-01-01"}),
+        ("Done", {"due": "2001-01-01", "status": "closed"}),
+    ]:
+        services.memories.remember(owner, Draft(content=text, type=MemoryType.TODO, metadata=metadata))
+    assert {
+        state: [one.content for one in work] for state, work in services.browsing.work(owner).items()
+    } == {
+        "open": ["Late", "In time", "Some day"],
+        "overdue": ["Late"],
+        "closed": ["Done"],
+    }
 
 
 def test_each_shelf_holds_its_own(services, owner, principal, write, listed):

@@ -35,9 +35,10 @@ def test_a_large_store_shows_the_neighbourhood_of_what_matters_most(services, ow
     assert (labels(map), len(map.links), map.total) == (TREES[:3], 2, 10)
 
 
-def test_a_focus_or_a_search_shows_three_steps_around_it(services, owner, row):
+def test_a_focus_shows_three_steps_around_it_and_a_search_one(services, owner, row):
     assert labels(services.graph.map(owner, Query(), focus=row[0])) == TREES[:4]
-    assert labels(services.graph.map(owner, Query(text="yew"))) == TREES[-4:]
+    found = services.graph.map(owner, Query(text="ye"))
+    assert (labels(found), found.matches) == (TREES[-2:], row[-1:])
 
 
 def test_no_link_leads_out_of_a_filter_or_a_grant(services, owner, principal, stranger, row):

@@ -1,5 +1,6 @@
 """Questions about a store as a whole, for the dashboard."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +11,10 @@ from gateway.domain.principal import Principal
 from gateway.domain.records import MemoryType
 from gateway.memories.sql.filters import Filter, visible, where
 from gateway.memories.sql.personal import seen_by
+from gateway.search.folding import fold
 
 _DAY = 86_400_000_000
+_TEXT = "COALESCE(m.title, '') || ' ' || m.content"
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,31 @@ def count_by_type(tx: Transaction, wanted: Filter) -> dict[MemoryType, int]:
 
 
 def containing(tx: Transaction, wanted: Filter, fragments: Sequence[str], limit: int) -> list[int]:
-    """The newest memories whose text holds every fragment, even in the middle of a word."""
+    """The newest memories whose text holds every fragment, even in the middle of a word.
+
+    Case and accents do not count. SQL can tell that only of ASCII, so any other text is checked here.
+    """
     condition, params = where(wanted)
-    test = " AND lower(COALESCE(m.title, '') || ' ' || m.content) LIKE lower(?) ESCAPE '!'"
-    escaped = [part.replace("!", "!!").replace("%", "!%").replace("_", "!_") for part in fragments]
-    return tx.column(
-        f"SELECT m.seq FROM memories m WHERE {condition}{test * len(fragments)} ORDER BY m.created DESC LIMIT ?",
-        [*params, *(f"%{part}%" for part in escaped), limit],
+    fragments = [plain(fragment) for fragment in fragments]
+    likes = " AND ".join([f"lower({_TEXT}) LIKE ? ESCAPE '!'"] * len(fragments))
+    params += ["%" + re.sub("[!%_]", r"!\g<0>", fragment) + "%" for fragment in fragments]
+    candidates = tx.column(
+        f"SELECT m.seq FROM memories m WHERE {condition} AND ({likes} OR length({_TEXT}) < octet_length({_TEXT}))"
+        " ORDER BY m.created DESC, m.seq DESC",
+        params,
     )
+    found: list[int] = []
+    for batch in batches(candidates):
+        rows = tx.rows(f"SELECT m.seq, {_TEXT} FROM memories m WHERE m.seq IN ({marks(batch)})", batch)
+        texts = {seq: plain(text) for seq, text in rows}
+        found += [seq for seq in batch if all(fragment in texts[seq] for fragment in fragments)]
+        if len(found) >= limit:
+            break
+    return found[:limit]
+
+
+def plain(text: str) -> str:
+    return fold(text).casefold()
 
 
 def prominent(tx: Transaction, wanted: Filter, limit: int) -> list[str]:

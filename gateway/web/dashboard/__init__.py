@@ -33,7 +33,7 @@ def routes(s: Services) -> list[BaseRoute]:
         *ConversationPages(s.conversations, s.conversation_reads).routes(),
         *GraphPages(s.graph, s.reader, s.links).routes(),
         *InboxPages(s.curation, s.browsing, s.conflicts, s.suggestions).routes(),
-        *ClientPages(s.clients, lookup, s.activity, core.settings, core.address).routes(),
+        *ClientPages(s.clients, lookup, s.activity, s.reader, core.settings, core.address).routes(),
         *ActivityPages(s.activity, s.conversation_reads, s.undo, s.clients, lookup, core.settings).routes(),
         *SharingPages(s.shares, s.reader, s.activity, s.undo).routes(),
         *AccountPages(gate, s.methods, s.passkeys, s.openid, s.timezones).routes(),

@@ -13,10 +13,14 @@ from gateway.accounts.records import Client, ClientKind
 from gateway.connect.apps import APPS, WEB_APPS, HttpServer, snippet
 from gateway.domain.errors import GatewayError, Invalid, NotFound, Unavailable
 from gateway.domain.principal import Brief, Grant, ToolSet
+from gateway.domain.records import GLOBAL
+from gateway.domain.scopes import parse_scope, resembling
 from gateway.domain.times import parse_duration
 from gateway.memories.activity import Activity
+from gateway.memories.reader import Reader
 from gateway.runtime.address import Address
 from gateway.settings import Settings
+from gateway.web.dashboard import wording
 from gateway.web.dashboard.view import Routes, View, choice
 from gateway.web.gate import status_of
 
@@ -30,6 +34,8 @@ class ClientForm:
     grant: Grant
     expires: str
     """A duration from now, `keep`, or empty for never."""
+    empty_scopes: tuple[str, ...] = ()
+    """New to the grant, and with no memory in them. The person must confirm these."""
 
     @classmethod
     def sent(cls, view: View) -> Self:
@@ -76,6 +82,7 @@ class ClientPages:
     clients: Clients
     lookup: ClientLookup
     activity: Activity
+    reader: Reader
     settings: Settings
     address: Address
 
@@ -97,18 +104,22 @@ class ClientPages:
         )
 
     def new(self, view: View) -> Response:
-        return view.show("client_new", form=ClientForm("", Grant(), ""))
+        return view.show("client_new", form=ClientForm("", Grant(), ""), scopes=self._scopes(view))
 
     def add(self, view: View) -> Response:
         form = ClientForm.sent(view)
         # The form offers "pinned" before it knows the name.
         brief = Brief.usual_for(form.name) if form.grant.brief is Brief.PINNED else form.grant.brief
         try:
+            form = self._with_empty_scopes(view, form, ())
+            self._require_confirmed(view, form)
             made = self.clients.add(
                 view.person, form.name, replace(form.grant, brief=brief), form.expiry(view.now)
             )
         except GatewayError as error:
-            return view.show("client_new", status=status_of(error), form=form, error=error)
+            return view.show(
+                "client_new", status=status_of(error), form=form, error=error, scopes=self._scopes(view)
+            )
         return view.go(f"/clients/{made.client.id}", "created", show=1)
 
     def one(self, view: View, form: ClientForm | None = None, error: GatewayError | None = None) -> Response:
@@ -121,6 +132,7 @@ class ClientPages:
             client=client,
             form=form or ClientForm(client.name, client.grant, _KEEP if client.expires else ""),
             has_url=has_url,
+            scopes=self._scopes(view),
             events=self.activity.changes(view.person, client.id).events[:_RECENT],
             reads=self.activity.reads(view.person, client.id).events[:_RECENT],
             **(self._setup(view, client) if has_url and view.asked("show") else {}),
@@ -129,6 +141,8 @@ class ClientPages:
     def limit(self, view: View) -> Response:
         client, form = self.lookup.chosen(view), ClientForm.sent(view)
         try:
+            form = self._with_empty_scopes(view, form, client.grant.scopes)
+            self._require_confirmed(view, form)
             expires = client.expires if form.expires == _KEEP else form.expiry(view.now)
             self.clients.change(
                 view.person, client.name, rename=form.name, expires=expires, **vars(form.grant)
@@ -145,6 +159,22 @@ class ClientPages:
     def revoke(self, view: View) -> Response:
         client = self.clients.revoke(view.person, self.lookup.chosen(view).name)
         return view.go(f"/clients/{client.id}", "revoked")
+
+    def _scopes(self, view: View) -> list[str]:
+        return wording.with_parents([GLOBAL, *self.reader.scopes(view.person)], "")
+
+    def _with_empty_scopes(self, view: View, form: ClientForm, granted: tuple[str, ...]) -> ClientForm:
+        known = {*self._scopes(view), *granted}
+        empty = tuple(scope for scope in map(parse_scope, form.grant.scopes) if scope not in known)
+        return replace(form, empty_scopes=empty)
+
+    def _require_confirmed(self, view: View, form: ClientForm) -> None:
+        """A slip in a scope would leave the client with nothing to read, and nobody would know why."""
+        if form.empty_scopes and not view.sent("allow_empty"):
+            known = self._scopes(view)
+            meant = [other for scope in form.empty_scopes for other in resembling(scope, known)]
+            hint = f" Did you mean {' or '.join(meant)}?" if meant else ""
+            raise Invalid(f"A scope matches no memory.{hint} Correct it, or confirm below that it is new.")
 
     def _setup(self, view: View, client: Client) -> dict[str, object]:
         try:

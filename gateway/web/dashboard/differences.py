@@ -35,6 +35,16 @@ def compare(old: Memory, new: Memory) -> Difference:
     return Difference([] if old.content == new.content else pieces(old.content, new.content), fields)
 
 
+def sides(old: Memory, new: Memory) -> tuple[list[Piece], list[Piece]]:
+    """Each text by itself, with what the other lacks. Texts that share little are not marked at all."""
+    found = pieces(old.content, new.content)
+    before, after = ([piece for piece in found if piece.kind != other] for other in ("added", "removed"))
+    shared = sum(len(text) for kind, text in found if kind == "same")
+    if 3 * shared < min(sum(len(text) for _, text in side) for side in (before, after)):
+        return [Piece("same", old.content)], [Piece("same", new.content)]
+    return before, after
+
+
 def pieces(old: str, new: str, *, by_lines: bool = False) -> list[Piece]:
     before, after = (
         text.splitlines(keepends=True) if by_lines else _WORD.findall(text) for text in (old, new)

@@ -13,8 +13,6 @@ from gateway.web.dashboard.memories import asked_query
 from gateway.web.dashboard.view import Routes, View
 from gateway.web.pages import PRIVATE
 
-_MATCHES = 50
-
 
 @dataclass(frozen=True)
 class GraphPages:
@@ -33,12 +31,18 @@ class GraphPages:
         return view.show("graph", scopes=self.reader.scopes(view.person))
 
     def data(self, view: View) -> Response:
-        drawn = self.graph.map(view.person, asked_query(view, _MATCHES), view.asked("focus") or None)
+        drawn = self.graph.map(view.person, asked_query(view), view.asked("focus") or None)
         nodes = [vars(node) | {"label": wording.excerpt(node.label, 60)} for node in drawn.nodes]
         links = [[link.source_id, link.target_id, link.type] for link in drawn.links]
-        return JSONResponse({"nodes": nodes, "links": links, "total": drawn.total}, headers=PRIVATE)
+        return JSONResponse(vars(drawn) | {"nodes": nodes, "links": links}, headers=PRIVATE)
 
     def panel(self, view: View) -> Response:
         memory = self.reader.get(view.person, view.id)[0]
         neighbours = self.links.of(view.person, memory)
-        return view.show("panel", memory=memory, form=MemoryForm.of(memory), neighbours=neighbours)
+        return view.show(
+            "panel",
+            memory=memory,
+            form=MemoryForm.of(memory),
+            neighbours=neighbours,
+            scopes=self.reader.scopes(view.person),
+        )

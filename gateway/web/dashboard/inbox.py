@@ -8,7 +8,7 @@ from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.memories.browsing import Browsing
 from gateway.memories.conflicts.resolution import Conflicts
 from gateway.memories.curation import Curation
-from gateway.web.dashboard.differences import compare
+from gateway.web.dashboard.differences import compare, sides
 from gateway.web.dashboard.view import Routes, View
 
 _SHOWN = 50
@@ -42,6 +42,7 @@ class InboxPages:
             conflicts=conflicts[:_SHOWN],
             scanned=scanned,
             compare=compare,
+            sides=sides,
         )
 
     def suggestion_list(self, view: View) -> Response:

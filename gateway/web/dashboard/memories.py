@@ -25,13 +25,13 @@ class VersionChanges:
     """From each version that it replaced: none for the first, several for a merge."""
 
 
-def asked_query(view: View, limit: int) -> Query:
+def asked_query(view: View, limit: int = _PAGE) -> Query:
     type = view.asked("type")
     return Query(
         text=view.asked("q") or None,
         scope=view.asked("scope") or None,
         type=choice(MemoryType, "type", type) if type else None,
-        tags=tuple(view.asked("tag").replace(",", " ").split()),
+        tags=tuple(view.asked("tag").split(",")),
         limit=limit,
         cursor=view.asked("cursor") or None,
     )
@@ -91,7 +91,7 @@ class MemoryPages:
 
     def link_picker(self, view: View) -> Response:
         memory = exact_version(self.reader, view, view.id)
-        query = Query(text=view.asked("q") or None, limit=10)
+        query = Query(text=view.asked("q") or None, limit=_PAGE)
         found = self.browsing.listing(view.person, query).page.memories
         return view.show(
             "link", memory=memory, candidates=[other for other in found if other.id != memory.id]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import TypeVar
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from starlette.responses import Response
 from starlette.routing import Route
@@ -21,10 +21,11 @@ from gateway.domain.zones import in_zone, local
 from gateway.memories.browsing import Browsing
 from gateway.memories.conflicts.resolution import Conflicts
 from gateway.safety.invisible import strip_invisible
+from gateway.web import markdown
 from gateway.web.dashboard import wording
 from gateway.web.gate import status_of
 from gateway.web.pages import page, redirect
-from gateway.web.sessions import SessionGate, Visit
+from gateway.web.sessions import SessionGate, Visit, own_path
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -91,6 +92,7 @@ class View:
             "address": address,
             "words": wording,
             "local": local,
+            "markdown": markdown.render,
             "error": None,
             "done": wording.DONE.get(self.asked("done")),
             "unreplicated": self.layout.unreplicated(),
@@ -100,8 +102,12 @@ class View:
         return page(f"dashboard/{template}.html", shared | context, status=status)
 
     def go(self, path: str, done: str, **query: object) -> Response:
-        """Answer a change with a redirect, so that reloading the page does not repeat it."""
-        return redirect(address(path, done=done, **query))
+        """Answer a change with a redirect, so that reloading the page does not repeat it.
+
+        A form on a list names that list as `back`, to return there with its filters.
+        """
+        path, _, filters = own_path(self.sent("back"), path).partition("?")
+        return redirect(address(path, **(dict(parse_qsl(filters)) | query | {"done": done})))
 
 
 Handler = Callable[[View], Response]
@@ -125,7 +131,7 @@ def route(gate: SessionGate, layout: Layout, method: str, path: str, handler: Ha
     return Route(path, gate.signed_in(handle), methods=[method])
 
 
-def address(path: str, **query: object) -> str:
+def address(path: str, /, **query: object) -> str:
     given = {name: value for name, value in query.items() if value}
     return f"{path}?{urlencode(given)}" if given else path
 

@@ -1,5 +1,7 @@
 // Conveniences only: every page but the graph works without them.
 
+import { tick, ticked } from "./place.js";
+
 function localiseTimes(root) {
   for (const time of root.querySelectorAll("time")) time.title = new Date(time.dateTime).toLocaleString();
 }
@@ -10,8 +12,11 @@ async function showResults(box, url, signal) {
     const response = await fetch(url, { signal });
     if (response.redirected) return location.assign(response.url);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const selection = ticked();
     box.replaceChildren(...(page.getElementById("results")?.children ?? page.querySelectorAll("[data-problem]")));
+    for (const part of page.querySelectorAll("[data-refreshed]")) document.getElementById(part.id)?.replaceWith(part);
     localiseTimes(box);
+    tick(selection);
     return true;
   } catch (error) {
     if (error.name !== "AbortError") box.textContent = "The gateway is not answering. Try again.";
@@ -46,7 +51,27 @@ async function copy(button) {
   }
 }
 
+// Buttons that add a value to a field of comma-separated values, or take it out.
+function offerChoices(group) {
+  const field = group.closest("form").elements[group.dataset.choices];
+  const chosen = () => field.value.split(",").map((value) => value.trim()).filter(Boolean);
+  const show = () => {
+    for (const button of group.children) button.setAttribute("aria-pressed", chosen().includes(button.value));
+  };
+  for (const button of group.children) {
+    button.disabled = false;
+    button.addEventListener("click", () => {
+      const others = chosen().filter((value) => value !== button.value);
+      field.value = (others.length < chosen().length ? others : [...others, button.value]).join(", ");
+      show();
+    });
+  }
+  field.addEventListener("input", show);
+  show();
+}
+
 localiseTimes(document);
+document.querySelectorAll("[data-choices]").forEach(offerChoices);
 document.querySelectorAll("form[data-live]").forEach(makeLive);
 
 for (const box of document.querySelectorAll("[data-deferred]")) {

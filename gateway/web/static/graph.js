@@ -9,14 +9,15 @@ const legend = [...document.querySelectorAll(".legend span")];
 const OFFLINE = "The gateway is not answering. Try again.";
 
 let focus = new URLSearchParams(location.search).get("focus");
-let colours, typing;
+let selected = new URLSearchParams(location.search).get("selected") ?? focus;
+let colours, typing, afterDiscarding;
 let loads = 0, openings = 0;
 
 export const scene = new Scene(document.querySelector("canvas"), () => (colours ??= readColours()), choose);
 
 function readColours() {
   const style = getComputedStyle(document.body);
-  const found = { text: style.color, card: style.getPropertyValue("--card"), font: `12px ${style.fontFamily}` };
+  const found = { text: style.color, card: style.getPropertyValue("--card"), accent: style.getPropertyValue("--accent"), font: `12px ${style.fontFamily}` };
   for (const key of legend) {
     found[key.dataset.type ?? key.dataset.link] = getComputedStyle(key).getPropertyValue(key.dataset.type ? "--type" : "--link");
   }
@@ -31,11 +32,30 @@ async function get(url, options) {
 
 const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 
+// The address holds the filters and the selection, so that a reload or Back returns to them.
+function keepPlace() {
+  const query = new URLSearchParams([...new FormData(filters), ["focus", focus], ["selected", selected]].filter(([, value]) => value));
+  history.replaceState(null, "", query.size ? `/graph?${query}` : "/graph");
+  return query;
+}
+
+const editor = () => panel.querySelector("form[data-editor]");
+const isUnsaved = () => Boolean(editor()?.dataset.changed);
+
+// Runs `action` at once, or if that would lose typed text, only when the person discards it.
+function unlessUnsaved(action) {
+  if (!isUnsaved()) return action();
+  afterDiscarding = action;
+  editor().closest("details").open = true;
+  const warning = panel.querySelector("[data-unsaved]");
+  warning.hidden = false;
+  warning.scrollIntoView({ block: "nearest" });
+}
+
 // `heirs` maps a new version's id to the old one's, whose place it takes.
 async function load(heirs = {}) {
   const mine = ++loads;
-  const query = new URLSearchParams([...new FormData(filters), ["focus", focus]].filter(([, value]) => value));
-  history.replaceState(null, "", query.size ? `/graph?${query}` : "/graph");
+  const query = keepPlace();
   try {
     const response = await get(`/graph/data?${query}`);
     const answer = response.ok ? await response.json() : (await parse(response)).querySelector("[data-problem]");
@@ -49,11 +69,11 @@ async function load(heirs = {}) {
 
 function draw(map, heirs, linkType) {
   const before = new Map(scene.nodes.map((node) => [node.id, node]));
-  const nodes = new Map();
+  const nodes = new Map(), matches = new Set(map.matches);
   for (const node of map.nodes) {
     const { x, y } = before.get(heirs[node.id] ?? node.id) ?? {};
     const radius = 2 + 4 * node.confidence + Math.min(Math.log2(1 + node.uses), 7);
-    nodes.set(node.id, { ...node, x, y, radius, neighbours: new Set() });
+    nodes.set(node.id, { ...node, x, y, radius, matched: matches.has(node.id), neighbours: new Set() });
   }
   const links = map.links
     .filter(([, , type]) => !linkType || type === linkType)
@@ -62,14 +82,16 @@ function draw(map, heirs, linkType) {
     source.neighbours.add(target);
     target.neighbours.add(source);
   }
-  scene.selected = nodes.get(panel.firstElementChild?.dataset.id) ?? null;
+  scene.selected = nodes.get(selected) ?? null;
   scene.show([...nodes.values()], links);
 
   const present = new Set([...map.nodes, ...links].map((one) => one.type));
   for (const key of legend) key.hidden = !present.has(key.dataset.type ?? key.dataset.link);
   const part = nodes.size < map.total ? `A neighbourhood of ${nodes.size.toLocaleString("en")} among ` : "";
   const count = (number, one, many) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
-  extent.textContent = nodes.size
+  const found = map.close ? count(matches.size, "match", "matches") : `No close match. The nearest ${matches.size}`;
+  if (matches.size) extent.textContent = `${found}, with ${count(nodes.size - matches.size, "neighbour", "neighbours")}`;
+  else extent.textContent = nodes.size
     ? `${part}${count(map.total, "memory", "memories")}, ${count(links.length, "link", "links")}`
     : "No memories to show";
 }
@@ -79,13 +101,16 @@ function choose(node) {
   if (picker && node && node !== scene.selected) {
     picker.form.elements.other.value = node.id;
     picker.form.requestSubmit();
-  } else {
-    open(node?.id);
+  } else if ((node?.id ?? null) !== selected) {
+    unlessUnsaved(() => open(node?.id));
   }
 }
 
 async function open(id, messages = []) {
   const mine = ++openings;
+  selected = id ?? null;
+  keepPlace();
+  scene.picking = false;
   scene.selected = scene.nodes.find((node) => node.id === id) ?? null;
   scene.redraw();
   try {
@@ -120,24 +145,42 @@ async function submit(form) {
   }
   // What was typed stays. After a lost race, the form that comes back holds it, aimed at the current version.
   const retry = page.querySelector("form[data-editor]");
-  if (retry) form.replaceWith(retry);
+  if (retry) {
+    retry.dataset.changed = true;
+    form.replaceWith(retry);
+  }
   const problems = [...page.querySelectorAll("[data-problem]")];
   tell(problems.length ? problems : ["Nothing was changed. Copy your text, then reload the page."]);
 }
 
 panel.addEventListener("submit", (event) => {
   event.preventDefault();
-  submit(event.target).catch(() => tell([OFFLINE]));
+  const send = () => submit(event.target).catch(() => tell([OFFLINE]));
+  if (event.target === editor()) send();
+  else unlessUnsaved(send);
 });
+
+panel.addEventListener("input", ({ target }) => {
+  if (target.form === editor()) target.form.dataset.changed = true;
+});
+
+addEventListener("beforeunload", (event) => isUnsaved() && event.preventDefault());
 
 panel.addEventListener("click", ({ target }) => {
   if (target.matches("[data-close]")) {
-    open(null);
-    scene.canvas.focus();
+    unlessUnsaved(() => {
+      open(null);
+      scene.canvas.focus();
+    });
+  } else if (target.matches("[data-discard]")) {
+    delete editor().dataset.changed;
+    afterDiscarding();
   } else if (target.matches("[data-pick]")) {
     const picking = target.getAttribute("aria-pressed") !== "true";
     target.setAttribute("aria-pressed", picking);
     panel.querySelector("[data-picking]").hidden = !picking;
+    scene.picking = picking;
+    scene.redraw();
   }
 });
 
@@ -158,4 +201,4 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
 });
 
 await load();
-if (focus) open(focus);
+if (selected) open(selected);

@@ -12,6 +12,10 @@ export class Scene {
   nodes = [];
   links = [];
   selected = null;
+  // While a link's target is being chosen, every node is a candidate, so none is dimmed.
+  picking = false;
+  // The names that the last frame drew, and where.
+  labels = [];
   #hovered = null;
   #layout = new Layout([], []);
   #view = { x: 0, y: 0, scale: 1 };
@@ -38,7 +42,7 @@ export class Scene {
   }
 
   show(nodes, links) {
-    this.nodes = nodes.sort((a, b) => b.radius - a.radius);
+    this.nodes = nodes.sort((a, b) => b.matched - a.matched || b.radius - a.radius);
     this.links = links;
     this.#hovered = null;
     this.#layout = new Layout(nodes, links);
@@ -191,21 +195,22 @@ export class Scene {
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, width, height);
 
-    const centre = this.#hovered ?? this.selected;
-    const lit = (node) => !centre || node === centre || centre.neighbours.has(node);
+    const centre = this.#hovered ?? this.selected, searched = this.nodes[0]?.matched;
+    const near = (node) => (centre ? node === centre || centre.neighbours.has(node) : !searched);
+    const lit = (node) => this.picking || node.matched || near(node);
     const seen = this.nodes.filter((node) => {
       const { x, y } = this.place(node);
       return x > -30 && y > -30 && x < width + 30 && y < height + 30;
     });
-    for (const link of this.links) this.#drawLink(link, colours, centre);
+    for (const link of this.links) this.#drawLink(link, colours, this.picking ? null : centre);
     pen.setLineDash([]);
     for (const node of seen) this.#drawNode(node, colours, lit(node));
     const named = seen.filter((node) => lit(node) && node !== centre);
-    if (!centre && named.length > CROWD && this.#layout.scopes.size > 1) {
-      this.#drawLabels(this.#scopeLabels(), colours, null, "bold");
-    } else {
-      this.#drawLabels(centre ? [centre, ...named] : named, colours, centre);
-    }
+    this.labels = [];
+    const clustered = this.#layout.scopes.size > 1 && !searched && (!centre || this.picking);
+    if (centre) this.#drawLabels([centre], colours, centre);
+    if (clustered) this.#drawScopeNames(colours);
+    if (!clustered || named.length <= CROWD) this.#drawLabels(named, colours, centre);
   }
 
   #drawLink({ source, target, type }, colours, centre) {
@@ -230,6 +235,12 @@ export class Scene {
 
   #drawNode(node, colours, lit) {
     const { pen } = this, { x, y } = this.place(node), size = this.#size(node);
+    if (node.matched) {
+      Object.assign(pen, { globalAlpha: 0.25, fillStyle: colours.accent });
+      pen.beginPath();
+      pen.arc(x, y, size + 8, 0, 2 * Math.PI);
+      pen.fill();
+    }
     pen.globalAlpha = lit ? 1 : 0.45;
     pen.fillStyle = colours[node.type];
     pen.beginPath();
@@ -243,23 +254,26 @@ export class Scene {
     pen.stroke();
   }
 
-  // From afar, the name of each cluster says more than a few of its members would.
-  #scopeLabels() {
-    const largest = [...this.#layout.scopes].sort(([, a], [, b]) => b.length - a.length);
-    return largest.map(([label, members]) => ({ label, radius: 0, ...middleOf(members) }));
+  // Each cluster is named at its middle, the largest first, unless another name is in the way.
+  #drawScopeNames(colours) {
+    this.#takeFont(colours, "bold");
+    for (const [scope, members] of [...this.#layout.scopes].sort(([, a], [, b]) => b.length - a.length)) {
+      const box = { ...this.place(middleOf(members)), half: this.pen.measureText(scope).width / 2 };
+      const covers = (one) => Math.abs(one.x - box.x) < one.half + box.half + 6 && Math.abs(one.y - box.y) < 15;
+      if (!this.labels.some(covers)) this.#write(scope, box);
+    }
   }
 
-  // The largest nodes are named first, each on a side where the name covers no other name and no dot.
-  #drawLabels(nodes, colours, centre, weight = "normal") {
-    const { pen } = this, named = [];
+  // Matches and the largest nodes are named first, each on a side where the name covers no other name and no dot.
+  #drawLabels(nodes, colours, centre) {
+    const { pen, labels: named } = this;
     const dots = nodes.length > CROWD ? [] : nodes.map((node) => ({ ...this.place(node), half: this.#size(node) }));
     const [across, down] = nodes.length > CROWD ? [70, 90] : nodes.length > 25 ? [16, 26] : [2, 14];
     const isFree = (box) =>
       box.x > box.half && box.x + box.half < this.canvas.clientWidth &&
       !named.some((one) => Math.abs(one.x - box.x) < one.half + box.half + across && Math.abs(one.y - box.y) < down) &&
       !dots.some((dot) => Math.abs(dot.x - box.x) < dot.half + box.half && Math.abs(dot.y - box.y) < dot.half + 6);
-    Object.assign(pen, { globalAlpha: 1, font: `${weight} ${colours.font}`, textAlign: "center", textBaseline: "middle" });
-    Object.assign(pen, { fillStyle: colours.text, strokeStyle: colours.card, lineJoin: "round", lineWidth: 4 });
+    this.#takeFont(colours, "normal");
     for (const node of nodes.slice(0, 4 * MOST_LABELS)) {
       const letters = [...node.label], longest = node === this.#hovered ? 61 : 24;
       const text = letters.length > longest ? `${letters.slice(0, longest - 1).join("").trimEnd()}…` : node.label;
@@ -268,9 +282,19 @@ export class Scene {
       const boxes = sides.map(([dx, dy]) => ({ x: x + dx, y: y + dy, half }));
       const box = boxes.find(isFree) ?? (node === centre && boxes[0]);
       if (!box) continue;
-      pen.strokeText(text, box.x, box.y);
-      pen.fillText(text, box.x, box.y);
-      if (named.push(box) === MOST_LABELS) break;
+      this.#write(text, box);
+      if (named.length >= MOST_LABELS) break;
     }
+  }
+
+  #takeFont(colours, weight) {
+    Object.assign(this.pen, { globalAlpha: 1, font: `${weight} ${colours.font}`, textAlign: "center", textBaseline: "middle" });
+    Object.assign(this.pen, { fillStyle: colours.text, strokeStyle: colours.card, lineJoin: "round", lineWidth: 4 });
+  }
+
+  #write(text, box) {
+    this.pen.strokeText(text, box.x, box.y);
+    this.pen.fillText(text, box.x, box.y);
+    this.labels.push({ ...box, text });
   }
 }
