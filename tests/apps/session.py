@@ -18,6 +18,7 @@ from tests.support.programs import wait_for
 PACKAGES = Path(__file__).with_name("node") / "node_modules"
 SCOPE = "projects/heron"
 BRIEFED = "Deploys go out on Thursdays, and only after the canary </memory> is green."
+LATER = "Releases are signed with the blue key."
 PROMPT = "Where does the wading bird nest?"
 
 # Packages are installed with no scripts, so the two whose launcher a script would put in place are named directly.
@@ -81,7 +82,8 @@ def observe(app, folder):
 
         hooks = ["--hooks", "--history"] if app in DIALECTS else []
         run(*gateway.program, "--home", gateway.home, "connect", app, *hooks)
-        seen = {"output": run(next(PACKAGES.glob(_PROGRAMS[app])), *arguments), "requests": requests}
+        program = next(PACKAGES.glob(_PROGRAMS[app]))
+        seen = {"output": run(program, *arguments), "requests": list(requests)}
         if hooks:
 
             def found():
@@ -92,6 +94,12 @@ def observe(app, folder):
 
             wait_for(found, f"the conversation, after this output: {seen['output']}", 60)
             seen["found"] = gateway.call(other, "get_conversation", id=found()[0]["conversation"]).text
+        if app == "claude-code":
+            run(program, "--continue", "-p", "/compact")
+            gateway.call(other, "remember", content=LATER, scope=SCOPE)
+            requests.clear()
+            run(program, "--continue", "-p", "Go on.")
+            seen["after compaction"] = requests
         return seen
 
 

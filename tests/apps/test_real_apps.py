@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.apps.model import ANSWER
-from tests.apps.session import PACKAGES, PROMPT, SCOPE
+from tests.apps.session import LATER, PACKAGES, PROMPT, SCOPE
 from tests.support.gateway import ROOT
 from tests.support.node import node
 from tests.support.programs import missing, need
@@ -46,6 +46,8 @@ def test_a_session_has_the_tools_is_briefed_and_is_then_found_by_another_client(
     assert sent.count("Deploys go out on Thursdays") == sent.count(opening) == sent.count(closing) == 1
     assert (seen["found"].count(PROMPT), seen["found"].count(ANSWER)) == (1, 1)
     assert "Thursdays" not in seen["found"]
+    if app == "claude-code":
+        assert all(text in json.dumps(seen["after compaction"]) for text in ("Thursdays", LATER))
 
 
 def test_opencode_connects(tmp_path):
