@@ -116,7 +116,7 @@ class Memories:
                 require_active(tx, principal, old)
             if edit.tags is None or old.tags == cleaned.tags:
                 return self._kept(tx, principal, old, cleaned, WriteOutcome.UNCHANGED)
-            policy.require_change(principal)
+            policy.require_change(principal, old.scope)
             self._writer.retag(tx, principal, old, cleaned.tags)
             return self._kept(tx, principal, old, cleaned, WriteOutcome.RETAGGED)
 

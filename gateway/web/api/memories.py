@@ -30,6 +30,7 @@ class MemoryRecord(BaseModel):
     superseded_by: str | None
     conflicts_with: tuple[str, ...]
     valid_until: datetime | None
+    author: str | None = Field(description="The user who wrote it in a shared scope. Null for your own")
     content: str = ""
     title: str | None = None
     type: MemoryType = MemoryType.FACT

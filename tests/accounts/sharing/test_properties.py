@@ -10,6 +10,7 @@ from starlette.routing import Route
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.tool import Effect
 from gateway.memories.queries import Follow, Query
+from gateway.memories.sql import replacements
 from tests.support.access import MARK, SCOPE, Private
 from tests.support.sharing import Assistant, signed_in
 from tests.support.sharing_model import Walk
@@ -215,6 +216,8 @@ def test_what_others_do_in_private_changes_nothing_that_a_member_sees(
         aside = other.remember("The staging server port is 1, says zqbcde.", scope, tags=["aside"])
         other.remember("The staging server disk is not ready.", scope)
         other("relate", id=aside, target=ids[0], type="contradicts")
+        with services.core.db.write() as tx:  # As the embedding model would, were it on.
+            replacements.add(tx, [replacements.Replacement(ids[1], aside, 0.99)])
         other("feedback", id=ids[1], helpful=True)
         other("feedback", id=ids[0], helpful=False)
         other("session_start", task="staging server port", scope=scope)

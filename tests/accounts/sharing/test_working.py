@@ -23,6 +23,13 @@ def test_each_block_says_who_wrote_it_and_through_which_client(team):
     assert written(brief) == (SHARED, "sam", "sams-laptop")
 
 
+def test_rest_names_the_author(team, http):
+    team.share()
+    id = team.owner.remember("Uses Postgres.", HERON)
+    record = http.get(f"/api/memories/{id}", headers={"Authorization": f"Bearer {team.sam.token}"}).json()
+    assert (record["scope"], record["author"], record["source"]) == (SHARED, "owner", "owners-laptop")
+
+
 def test_shared_and_own_memories_are_ranked_together(team):
     team.share()
     best = team.owner.remember("The staging server listens on port 8080.", HERON)
@@ -145,6 +152,8 @@ def test_writes_under_review_wait_for_the_owner(services, team):
     assert team.sam("update", id=old, content="The port is 9090.").id == new
     assert "Proposed" in team.sam("absorb", facts=["Ships Fridays."], scope=SHARED)
     assert "reviews each change" in team.sam("forget", id=old)
+    # Or a proposal could change between the owner's reading it and approving it.
+    assert "reviews each change" in team.sam("update", id=new, tags=["slipped-in"])
     assert team.kim("recall", follow="all").ids == team.owner("recall", follow="all").ids == [old]
     assert services.curation.inbox(team.sam.person) == []
     with pytest.raises(Denied):
