@@ -30,6 +30,7 @@ class SavedMemories:
     ) -> list[Receipt]:
         """One that was imported before is left out, even if it has been edited, rejected or purged since."""
         policy.require_history_write(principal)
+        principal = policy.without_shares(principal)
         receipts: dict[int, Receipt] = {}
         drafts: dict[int, tuple[CleanDraft, Clean]] = {}
         for number, saved in enumerate(given):

@@ -33,8 +33,13 @@ def test_a_share_is_in_its_owners_export_and_vault_only(services, team):
         assert list(services.vault.of(one.principal).index().revisions) == [id]
 
 
-def test_an_import_writes_nothing_to_a_share(services, team):
+def test_an_import_writes_nothing_to_a_share(services, team, http):
     team.share()
+    saved = {"memories": [{"content": "Planted.", "scope": SHARED, "source": "forged"}]}
+    answer = http.post(
+        "/api/conversations", json=saved, headers={"Authorization": f"Bearer {team.sam.token}"}
+    )
+    assert "may not use that scope" in answer.text
     bundle = Bundle("test", entries=[Entry(draft=Draft(content="Planted.", scope=SHARED))])
     assert services.importer.run(team.sam.person, bundle).problems
     assert team.owner("recall").ids == []

@@ -15,6 +15,8 @@ from tests.support.access import MARK, SCOPE, Private
 from tests.support.sharing import Assistant, signed_in
 from tests.support.sharing_model import Walk
 
+# The private scope's code, chat, proposal and session, which read much as its memories do.
+_UNSHARED = re.compile(rf"{MARK}(_server|\(| 8080| proposal| staging server port(?! is| needs))")
 _NOT_PROBED = ("/mcp", "/signin", "/signout", "/oauth", "/.well-known")
 
 
@@ -134,13 +136,7 @@ def test_no_tool_route_or_page_reaches_what_the_model_hides(services, team, call
 
 def rows_of(services, notes):
     with services.core.db.read() as tx:
-        return [
-            tx.row(
-                "SELECT * FROM memories WHERE id = ? AND user_id = ?",
-                [note.id, services.clients.person(note.owner).user_id],
-            )
-            for note in notes
-        ]
+        return [tx.row("SELECT * FROM memories WHERE id = ?", [note.id]) for note in notes]
 
 
 def test_sharing_a_scope_shares_its_memories_and_nothing_else_there(services, team, call, http, visit):
@@ -170,9 +166,7 @@ def test_sharing_a_scope_shares_its_memories_and_nothing_else_there(services, te
             assert not [id for id in hidden if id in text and id not in f"{probe.path} {probe.options}"], (
                 probe
             )
-            assert not re.search(
-                rf"{MARK}(_server|\(| 8080| proposal)|{MARK} staging server port\??(?! is| needs)", text
-            ), probe
+            assert not _UNSHARED.search(text), probe
     assert before - private.rows() <= {
         row for row in before if row.startswith(("clients ", "meta ", "users "))
     }
