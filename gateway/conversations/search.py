@@ -10,7 +10,7 @@ from gateway.conversations.index import embeddings
 from gateway.conversations.index.corpus import MessageCorpus, MessageIndex
 from gateway.conversations.index.indexer import MessageIndexer
 from gateway.conversations.index.keywords import PLACES
-from gateway.conversations.ranking import MessageMatch, Place, order
+from gateway.conversations.ranking import MessageMatch, order
 from gateway.conversations.read_log import ReadLog
 from gateway.conversations.reader import normalised
 from gateway.conversations.records import Message
@@ -108,23 +108,22 @@ def _best(
         if pool.more and len(pool.passages) < _FEWEST_CANDIDATES:
             continue
         leading = {id // PLACES: (id, score) for id, score in reversed(pool.passages)}
-        described = _described(corpus.tx, list(leading))
-        seqs = {place: seq for seq, place, _ in described}
-        matches = [MessageMatch(place, by_a_person, leading[seq][1]) for seq, place, by_a_person in described]
-        for place in order(question.text, matches):
-            if place in seqs:
-                chosen.setdefault(seqs[place], leading[seqs[place]][0])
+        for match in order(question.text, _matches(corpus.tx, {seq: one[1] for seq, one in leading.items()})):
+            chosen.setdefault(match.seq, leading[match.seq][0])
         weights = pool.weights
         if len(chosen) >= count:
             break
     return list(chosen.values())[:count], weights
 
 
-def _described(tx: Transaction, seqs: Sequence[int]) -> list[tuple[int, Place, bool]]:
-    sql = f"SELECT m.seq, m.conversation_seq, m.position, {embeddings.BY_A_PERSON} FROM messages m WHERE m.seq IN"
-    found = (row for batch in batches(seqs) for row in tx.rows(f"{sql} ({marks(batch)})", batch))
+def _matches(tx: Transaction, scores: Mapping[int, float]) -> list[MessageMatch]:
+    columns = (
+        f"m.seq, m.conversation_seq, m.position, {embeddings.BY_A_PERSON}, m.name, octet_length(m.content)"
+    )
     return [
-        (seq, (conversation, position), bool(person)) for seq, conversation, position, person in sorted(found)
+        MessageMatch._make((*row, scores[row[0]]))
+        for batch in batches(list(scores))
+        for row in tx.rows(f"SELECT {columns} FROM messages m WHERE m.seq IN ({marks(batch)})", batch)
     ]
 
 
