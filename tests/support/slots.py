@@ -70,6 +70,7 @@ SAMPLES = {
     ],
     "memories": [{"content": "<text>", "source": "app", "title": "<word>", "scope": "projects/heron"}],
     "around": 1,
+    "batch": "",
     "cursor": "",
     "max_tokens": 500,
     "offset": 0,
