@@ -177,7 +177,7 @@ class Settings(BaseModel):
 
     briefing_tokens: Annotated[int, Field(ge=100)] = 4000
     briefing_full: Count = 15
-    briefing_index: Count = 30
+    briefing_index: Count = 60
     briefing_guides: Count = 5
     read_log_retention: Duration = timedelta(days=30)
 

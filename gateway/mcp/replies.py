@@ -81,6 +81,8 @@ def settling(one: Memory, other: Memory) -> str:
 def superseding(one: Memory, other: Memory) -> str:
     """The call by which the newer of two memories replaces the older."""
     old, new = sorted((other, one), key=lambda memory: memory.recency)
+    if new.maybe_replaced_by == old.id:  # A new title or type does not make an old statement new.
+        old, new = new, old
     return f'relate(id="{new.id}", target="{old.id}", type="supersedes")'
 
 
@@ -88,6 +90,6 @@ def _question(stored: Memory, other: Memory, reason: str | None) -> str:
     if reason:
         return f"This may contradict it ({reason}).{settling(stored, other)}"
     if other.maybe_replaced_by == stored.id or stored.maybe_replaced_by == other.id:
-        return f"These seem to be about the same thing.{settling(stored, other)}"
+        return f"These may be about the same thing.{settling(stored, other)}"
     outdated = "this is" if other.recency < stored.recency else "this is later, and the stored one is"
     return f"If {outdated} no longer true: {superseding(stored, other)}"

@@ -19,12 +19,17 @@ class Weights:
     """Each model's weights follow the order of its features, and end with the intercept."""
 
     replacement: Floats
+    by_subject: Floats
     lift: Floats
     closeness: Floats
     typical: Floats
     """The vector of an average memory."""
     directions: Floats
     """Two rows: towards wording that announces a change, and towards facts that tend to change."""
+    subjects: Floats
+    """One row for each common subject that has one value at a time, such as a home or a database."""
+    open_subjects: Floats
+    """One row for each that has many, such as the foods that someone likes."""
 
 
 def weights_for(embedder: Embedder) -> Weights:
@@ -35,8 +40,9 @@ def weights_for(embedder: Embedder) -> Weights:
     noise, own, general = _loaded()
     if len(noise) == len(embedder.noise) and unit(noise) @ unit(embedder.noise) > _SAME_MODEL:
         return Weights(**own)
+    nothing = np.zeros((2, len(embedder.noise)), np.float32)
     return Weights(
-        **general, typical=embedder.noise, directions=np.zeros((2, len(embedder.noise)), np.float32)
+        **general, typical=embedder.noise, directions=nothing, subjects=nothing, open_subjects=nothing
     )
 
 

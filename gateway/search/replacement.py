@@ -1,10 +1,11 @@
 """Estimates how likely it is that a newer passage makes an older one untrue.
 
-Being about the same thing is most of the evidence, and it is weak: about half of the likely pairs are right.
+Being about the same thing is most of the evidence, and it is weak: nearly half of the likely pairs are wrong.
 So an estimate only orders and labels.
 """
 
 import math
+import re
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,36 +18,69 @@ NEIGHBOURS = 50
 """A new passage is compared with this many."""
 POSSIBLE = 0.02
 """From this likelihood a pair is worth keeping, since a query may add to the evidence."""
-LIKELY = 0.3
+LIKELY = 0.35
 """From this one it is shown without any."""
-LIFTED = 0.08
+LIFTED = 0.11
 """The likelihood, given a query, from which the newer passage ranks above the older."""
 
 _UNRANKED_COSINE = -0.1
+_SENTENCE = re.compile(r"[^\s.!?。！？](?:[.!?]+(?=\s)|[。！？\n]|[.!?]*$)")
+_COUNTED_CHARACTERS = 2000
+_ON_SUBJECT = 0.4
 _PRIOR = 2
 """The typical vector counts as this many passages, so that a store of one or two has a centre too."""
 
 
-def pair_features(
-    vector: Floats, length: int, others: Floats, lengths: Floats, older: NDArray[np.bool_], weights: Weights
-) -> Floats:
+def likelihoods(features: Floats, weights: Weights) -> Floats:
+    """For each row of `pair_features`. A plainly shared subject is enough, however far apart the vectors are."""
+    by_subject = probability(features, weights.by_subject)
+    higher: Floats = np.maximum(
+        probability(features, weights.replacement), by_subject * (by_subject >= LIKELY)
+    )
+    return higher
+
+
+def subject_of(vector: Floats, weights: Weights) -> Floats | None:
+    """The direction of the common subject that a passage is on, along which others on it can be found."""
+    scores = np.vecdot(weights.subjects, unit(vector - weights.typical))
+    return unit(weights.subjects[scores.argmax()]) if scores.max() >= _ON_SUBJECT else None
+
+
+def pair_features(vector: Floats, others: Floats, older: NDArray[np.bool_], weights: Weights) -> Floats:
     """One row for a passage and each of its neighbours. `older` says which of them came before it."""
     # Each centre leaves out its own pair, which it would otherwise push apart.
     centres = (others.sum(axis=0) - others + _PRIOR * weights.typical) / (len(others) - 1 + _PRIOR)
     ours, theirs = unit(vector - centres), unit(others - centres)
     centred = np.vecdot(ours, theirs)
     new, old = np.where(older[:, None], ours, theirs), np.where(older[:, None], theirs, ours)
-    growth = np.log(length / lengths).clip(-1, 1) * np.where(older, 1, -1)
     announces, changeable = weights.directions
+    plain = unit(np.vstack([vector, others]) - weights.typical)
+    # Names dominate a vector, so two towns are far apart though both say where someone lives.
+    subject = _shared_subject(plain, weights.subjects)
     columns = (
         centred,
         centred - centred.max(),
-        growth,
-        np.vecdot(others, vector),
         np.vecdot(new, announces),
         np.vecdot(old, changeable),
+        subject,
+        subject - subject.max(),
+        _shared_subject(plain, weights.open_subjects),
+        np.full(len(others), 1 / len(others)),
     )
     return np.stack(columns, axis=1).astype(np.float32)
+
+
+def _shared_subject(vectors: Floats, subjects: Floats) -> Floats:
+    """How plainly the first vector and each of the others are on one of the subjects."""
+    scores = np.einsum("id,sd->is", vectors, subjects)
+    shared: Floats = np.minimum(scores[0], scores[1:]).max(axis=1)
+    return shared
+
+
+def discount(one: str, other: str) -> float:
+    """The factor on a pair's likelihood for the length of its texts: one change seldom makes a long one untrue."""
+    sentences = (len(_SENTENCE.findall(text[:_COUNTED_CHARACTERS])) for text in (one, other))
+    return math.prod(1 / max(count - 1, 1) for count in sentences)
 
 
 def lift_features(likelihood: float, newer_cosine: float | None, older_shortfall: float) -> Floats:

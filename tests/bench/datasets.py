@@ -79,6 +79,11 @@ def lives(folder=LIVES):
     return found
 
 
+def subjects():
+    """Each subject's statements, in which `+` marks a change. A name with `*` has many values at once."""
+    return {name: statements for name, *statements in _rows("subjects.txt")}
+
+
 def locomo(path):
     """One memory for each turn and one scope for each conversation; questions of categories 1 to 4."""
     notes, questions = [], []

@@ -1,4 +1,4 @@
-"""Fits the weights in gateway/search/fitted.json to the lives in tests/bench/lives: `python -m tests.bench.fit`.
+"""Fits the weights in gateway/search/fitted.json to `lives/` and `subjects.txt`: `python -m tests.bench.fit`.
 
 Run it after a change of the default model, of its floor, or of a feature.
 """
@@ -18,17 +18,21 @@ from tests.bench import datasets
 from tests.support.corpus import Listed
 from tests.support.embedding import embedder
 
-DOUBTED = 0.1
+DOUBTED = 0.11
 """The share of answerable questions that get `No close match`."""
 DOUBTED_BY_OTHERS = 0.02
 """Lower, since another model's cosines are on a somewhat different scale."""
 MISTAKEN_FOR_STRONG = 0.2
 """The share of unanswerable questions that get a strong match. Most of those are on its subject."""
-_SMALL_STORES = (1, 3, 8)
-_MODEL_FREE_PAIR_FEATURES = 3
+_SMALL_STORES = (1, 3, 8, 20)
+# Columns of `replacement.pair_features`.
+_EVERY_FEATURE, _SUBJECT_FEATURES, _MODEL_FREE_FEATURES = list(range(8)), [2, 4, 5, 6, 7], [0, 1]
 # Cosines span a small range, so a light penalty keeps their weights from being held back.
 _PENALTY = 0.02
 _DIRECTION_PENALTY = 10
+_SUBJECT_PENALTY = 2
+_BACKGROUND = 0.45
+_FOLDS = 5
 
 
 @dataclass
@@ -36,6 +40,13 @@ class Embedded:
     life: datasets.Life
     facts: np.ndarray
     questions: np.ndarray
+
+
+@dataclass(eq=False)
+class Statement:
+    subject: str
+    change: bool
+    vector: np.ndarray
 
 
 def logistic(rows, labels):
@@ -49,36 +60,73 @@ def logistic(rows, labels):
     return weights
 
 
-def directions(lives):
-    """Ridge regression from a fact's vector to whether it replaces another, and to whether it is replaced."""
-    vectors = np.concatenate([unit(one.facts - one.facts.mean(axis=0)) for one in lives])
+def ridge(vectors, labels, penalty):
+    spread = vectors.T @ vectors + penalty * np.eye(vectors.shape[1])
+    return np.linalg.solve(spread, vectors.T @ labels).T.astype(np.float32)
+
+
+def probes(lives, statements):
+    """The parts of the weights that are directions in the model's space, each by ridge regression."""
     facts = [(fact, one.life.facts) for one in lives for fact in one.life.facts]
-    labels = np.array(
-        [(bool(fact.replaces), any(other.replaces == fact.id for other in rest)) for fact, rest in facts]
+    every = np.concatenate([one.facts for one in lives])
+    typical = every.mean(axis=0)
+    lived = np.concatenate([unit(one.facts - one.facts.mean(axis=0)) for one in lives])
+    stated = unit(np.stack([one.vector for one in statements]) - typical)
+
+    replacing = (
+        centred([bool(fact.replaces) for fact, _ in facts]),
+        centred([one.change for one in statements]),
     )
-    spread = vectors.T @ vectors + _DIRECTION_PENALTY * np.eye(vectors.shape[1])
-    return np.linalg.solve(spread, vectors.T @ (labels - labels.mean(axis=0))).T.astype(np.float32)
+    announces = ridge(np.r_[lived, centred(stated)], np.concatenate(replacing), _DIRECTION_PENALTY)
+    replaced = centred([any(other.replaces == fact.id for other in rest) for fact, rest in facts])
+    changeable = ridge(lived, replaced, _DIRECTION_PENALTY)
+
+    names = np.array(list(datasets.subjects()))
+    own = np.array([one.subject == names for one in statements], np.float32)
+    # The lives' facts count a little, as being on no subject, which keeps unrelated text near zero.
+    background = _BACKGROUND * unit(every - typical)
+    subjects = ridge(
+        np.r_[stated, background], np.r_[own, np.zeros((len(every), len(names)))], _SUBJECT_PENALTY
+    )
+    subjects /= ((stated @ subjects.T * own).sum(axis=0) / own.sum(axis=0))[:, None]
+    many = np.char.startswith(names, "*")
+    return fitted.Weights(
+        None, None, None, None, typical, np.stack([announces, changeable]), subjects[~many], subjects[many]
+    )
 
 
-def pairs(one, weights, size=None):
-    """(older, newer, features) for each fact and its neighbours, or for a random `size` of them."""
-    facts, chance = one.life.facts, random.Random(0)
+def centred(values):
+    return np.array(values, np.float32) - np.mean(values, axis=0)
+
+
+def pairs(one, weights):
+    """(older, newer, features) for each fact and its neighbours."""
+    facts = one.life.facts
     for new, fact in enumerate(facts):
         olds = np.array([old for old in range(new) if facts[old].scope == fact.scope], np.int64)
-        if size:
-            olds = np.array(chance.sample(list(olds), min(size, len(olds))), np.int64)
-            # In a small store, too, the fact that was replaced is there.
-            for old in range(new):
-                if facts[old].id == fact.replaces and old not in olds:
-                    olds[0] = old
         olds = olds[top(one.facts[olds] @ one.facts[new], replacement.NEIGHBOURS)]
         if len(olds):
-            lengths = np.array([len(facts[old].text) for old in olds], np.float32)
-            older = np.ones(len(olds), np.bool_)
             rows = replacement.pair_features(
-                one.facts[new], len(fact.text), one.facts[olds], lengths, older, weights
+                one.facts[new], one.facts[olds], np.ones(len(olds), np.bool_), weights
             )
             yield from ((old, new, row) for old, row in zip(olds.tolist(), rows, strict=True))
+
+
+def short_pairs(statements, weights_of):
+    """(features, label) for each statement in two small stores, of which one has a fact on its subject."""
+    chance = random.Random(0)
+    for number, new in enumerate(statements):
+        earlier = [one for one in statements if not one.change and one is not new]
+        same = [one for one in earlier if one.subject == new.subject]
+        rest = [one for one in earlier if one.subject != new.subject]
+        for olds in (chance.sample(same, min(len(same), 1)), []):
+            olds = olds + chance.sample(rest, chance.choice(_SMALL_STORES) - len(olds))
+            vectors, older = np.stack([old.vector for old in olds]), np.ones(len(olds), np.bool_)
+            rows = replacement.pair_features(new.vector, vectors, older, weights_of(number))
+            for old, row in zip(olds, rows, strict=True):
+                # Two plain statements on one subject may or may not both hold, so they teach nothing.
+                if old.subject != new.subject or new.change or new.subject.startswith("*"):
+                    yield row, old.subject == new.subject and new.change
 
 
 def searches(one, model):
@@ -94,23 +142,25 @@ def searches(one, model):
         yield asked, numbers, corpora[asked.scope], vector, next(ranking.rank(corpora[asked.scope], question))
 
 
-def fit_replacement(lives, own_weights, features=None):
-    rows, labels = [], []
+def fit_replacement(lives, own_weights, short, *choices):
+    """Weights for each choice of features, which are 0 for the others."""
+    examples = list(short)
     for one, weights in zip(lives, own_weights, strict=True):
-        for size in (None, *_SMALL_STORES):
-            for old, new, row in pairs(one, weights, size):
-                rows.append(row[:features])
-                labels.append(one.life.facts[new].replaces == one.life.facts[old].id)
-    found = logistic(rows, labels)
-    return np.r_[found[:-1], np.zeros(len(row) - len(rows[0])), found[-1]].astype(np.float32)
+        facts = one.life.facts
+        examples += [(row, facts[new].replaces == facts[old].id) for old, new, row in pairs(one, weights)]
+    rows, labels = map(np.array, zip(*examples, strict=True))
+    for chosen in choices:
+        found = np.zeros(rows.shape[1] + 1, np.float32)
+        found[[*chosen, -1]] = logistic(rows[:, chosen], labels)
+        yield found
 
 
-def fit_lift(lives, own_weights, pair_weights, model):
+def fit_lift(lives, own_weights, model):
     """A lift is right if the older fact once answered the question, and the newer replaced it."""
     rows, labels = [], []
     for one, weights in zip(lives, own_weights, strict=True):
         facts = one.life.facts
-        guesses = [(old, new, fitted.probability(row, pair_weights)) for old, new, row in pairs(one, weights)]
+        guesses = [(old, new, replacement.likelihoods(row, weights)) for old, new, row in pairs(one, weights)]
         guesses = [guess for guess in guesses if guess[2] >= replacement.POSSIBLE]
         for asked, numbers, _, _, found in searches(one, model):
             shortfalls = {numbers[id]: score - found.passages[0][1] for id, score in found.passages[:5]}
@@ -146,34 +196,50 @@ def fit(model):
         )
         for life in datasets.lives()
     ]
-    typical = np.concatenate([one.facts for one in lives]).mean(axis=0)
-    start = fitted.Weights(None, None, None, typical, directions(lives))
-    # A life's pairs are scored with directions from the other lives, as a new person's will be.
-    unseen = [
-        replace(start, directions=directions([other for other in lives if other is not one])) for one in lives
+    statements = [
+        Statement(subject, text.startswith("+"), model.passages([text.lstrip("+")])[0])
+        for subject, texts in datasets.subjects().items()
+        for text in texts
     ]
-    own = fit_replacement(lives, unseen)
-    plain = [replace(start, typical=model.noise)] * len(lives)
-    general = fit_replacement(lives, plain, _MODEL_FREE_PAIR_FEATURES)
+    start = probes(lives, statements)
+    # Each example is scored with directions that were fitted without it, as a new person's facts will be.
+    unseen = [probes([other for other in lives if other is not one], statements) for one in lives]
+    folds = [
+        probes(lives, [one for number, one in enumerate(statements) if number % _FOLDS != fold])
+        for fold in range(_FOLDS)
+    ]
+    short = short_pairs(statements, lambda number: folds[number % _FOLDS])
+    own, by_subject = fit_replacement(lives, unseen, short, _EVERY_FEATURE, _SUBJECT_FEATURES)
+    unseen = [replace(weights, replacement=own, by_subject=by_subject) for weights in unseen]
+    plain = replace(start, typical=model.noise)
+    short = short_pairs(statements, lambda _: plain)
+    [general] = fit_replacement(lives, [plain] * len(lives), short, _MODEL_FREE_FEATURES)
+    plain = replace(plain, replacement=general, by_subject=general)
     return {
         "noise": model.noise,
         "default_model": {
             "replacement": own,
-            "lift": fit_lift(lives, unseen, own, model),
+            "by_subject": by_subject,
+            "lift": fit_lift(lives, unseen, model),
             "closeness": fit_closeness(lives, model, start, DOUBTED),
-            "typical": typical,
+            "typical": start.typical,
             "directions": start.directions,
+            "subjects": start.subjects,
+            "open_subjects": start.open_subjects,
         },
         "other_models": {
             "replacement": general,
-            "lift": fit_lift(lives, plain, general, model),
-            "closeness": fit_closeness(lives, model, plain[0], DOUBTED_BY_OTHERS),
+            "by_subject": general,
+            "lift": fit_lift(lives, [plain] * len(lives), model),
+            "closeness": fit_closeness(lives, model, plain, DOUBTED_BY_OTHERS),
         },
     }
 
 
 def save(weights):
-    text = json.dumps(weights, default=lambda array: array.astype(np.float64).round(4).tolist())
+    text = json.dumps(
+        weights, default=lambda array: array.astype(np.float64).round(3 if array.ndim > 1 else 4).tolist()
+    )
     fitted.PATH.write_text(text.replace('], "', '],\n"').replace('}, "', '},\n"') + "\n", encoding="utf-8")
 
 

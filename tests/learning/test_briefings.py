@@ -4,6 +4,7 @@ from gateway.domain.budget import count_tokens
 from gateway.domain.principal import Brief, ToolSet
 from gateway.mcp import instructions
 from gateway.mcp.catalog import TOOLS
+from tests.bench.datasets import everyday_notes
 from tests.support.replies import Reply
 
 SCRIPTS = {
@@ -97,6 +98,23 @@ def test_the_newer_of_two_in_conflict_comes_first(services, owner, call, me, kee
     reply = call(me, "get_context")
     assert reply.ids == [new, old]
     assert reply.blocks[1]["conflicts_with"] == new
+
+
+def test_short_facts_are_dated_lines_so_that_half_of_a_briefing_is_memories(call, me, keep):
+    notes = everyday_notes().notes
+    for note in notes:
+        keep(note.content, occurred_at=note.occurred_at.isoformat())
+    reply = call(me, "get_context")
+    given = [note for note in notes if note.content in reply]
+    assert sum(count_tokens(note.content) for note in given) >= count_tokens(reply.text) / 2
+    [index] = [block for block in reply.blocks if "id" not in block.attributes]
+    assert set(index.body.splitlines()) <= {f"{note.occurred_at.date()} {note.content}" for note in given}
+
+
+def test_a_task_in_an_old_versions_words_brings_the_current_one(call, me, keep):
+    new = call(me, "update", id=keep("Hosted on Heroku."), content="Runs on our own box.").id
+    keep("Prefers British spelling.", type="preference")
+    assert call(me, "get_context", task="heroku").id == new
 
 
 def test_the_guide_for_the_task_comes_first(call, me):

@@ -12,14 +12,14 @@ from gateway.domain.budget import count_tokens
 from gateway.domain.errors import Invalid
 from gateway.domain.expiry import marked
 from gateway.domain.principal import Brief, Principal
-from gateway.domain.records import GLOBAL, WORK, Memory, MemoryType
+from gateway.domain.records import GLOBAL, WORK, Memory, MemoryType, Status
 from gateway.domain.scopes import ancestry, project_note, within
 from gateway.learning.briefings.layers import Layers
 from gateway.learning.guides import sql as guides_sql
 from gateway.learning.guides.records import Guide
 from gateway.memories import fading
 from gateway.memories.index.search import Search
-from gateway.memories.queries import Mode
+from gateway.memories.queries import Follow, Mode
 from gateway.memories.sql import memories, scans
 from gateway.memories.sql.filters import Filter
 from gateway.memories.usage import Usage
@@ -41,6 +41,8 @@ _BY_TYPE = {
 }
 _URGENCY = {"high": 1.0, "critical": 1.5, "major": 0.5, "low": -1.0}
 _OVERDUE = 1.0
+_OUTDATED = 0.8
+_JUST_ABOVE = 1e-6
 # Each further memory of one type gets less of that type's bonus, so fifty todos cannot fill a briefing.
 _CROWDING = 0.88
 # A smaller budget is better spent on memories than on naming the open project.
@@ -136,7 +138,8 @@ class Briefings:
         if not task:
             return {}
         wanted = Filter(principal, (scope, GLOBAL) if scope else (), closed=False)
-        hits = self._search.rank(task, wanted, Mode.HYBRID, self._depth)
+        with_old_wording = replace(wanted, statuses=(Status.ACTIVE, Status.SUPERSEDED))
+        hits = self._search.rank(task, with_old_wording, Mode.HYBRID, self._depth, Follow.LATEST)
         # Guides are few, and would be lost among the facts.
         hits += self._search.rank(task, replace(wanted, types=(MemoryType.GUIDE,)), Mode.KEYWORD, 5)
         best = max((hit.score for hit in hits), default=0) or 1
@@ -150,6 +153,9 @@ class Briefings:
         pool = {memory.id: memory for memory in self._candidates(principal, scope)}
         pool |= {id: memory for id, (memory, _) in matches.items()}
         now = self._core.clock()
+        with self._core.db.read() as tx:
+            newer = [id for memory in pool.values() if (id := memory.maybe_replaced_by) and id not in pool]
+            pool |= {one.id: one for one in memories.by_ids(tx, principal, newer)}
         weights = {id: fading.weight_of(memory, now) for id, memory in pool.items()}
         fit = {
             id: _IN_SCOPE * _is_in(principal, memory, scope or GLOBAL) * (1 if scope else 0.25)
@@ -166,8 +172,12 @@ class Briefings:
             crowd[memory.type] += 1
         for memory in sorted(pool.values(), key=lambda memory: memory.recency):
             # The newer of two in conflict comes first, since it is more likely to be right.
-            older = [id for id in memory.conflicts_with if id in pool and pool[id].recency < memory.recency]
-            scores[memory.id] = max(scores[id] for id in (memory.id, *older))
+            newer = [id for id in memory.conflicts_with if id in pool and pool[id].recency > memory.recency]
+            newer += [memory.maybe_replaced_by] if memory.maybe_replaced_by in pool else []
+            for id in newer:
+                scores[id] = max(scores[id], scores[memory.id] + _JUST_ABOVE)
+            if newer and not memory.pinned:
+                scores[memory.id] *= _OUTDATED
         return _by_score(list(pool.values()), scores)
 
     def _candidates(self, principal: Principal, scope: str | None) -> list[Memory]:

@@ -20,16 +20,13 @@ from gateway.memories.sql.filters import Filter
 from gateway.memories.sql.replacements import Replacement
 from gateway.runtime.core import Core
 from gateway.safety.drafts import CleanDraft
-from gateway.search import passages
-from gateway.search.fitted import probability, weights_for
+from gateway.search.fitted import weights_for
 from gateway.search.ranking import QueryVector
-from gateway.search.replacement import POSSIBLE, pair_features
+from gateway.search.replacement import POSSIBLE, discount, likelihoods, pair_features
 
 _BY_WORDS = 8
 _BY_MEANING = 5
 _WORTH_A_LOOK = 0.004
-_PART_OF_A_LONG_ONE = 0.25
-"""One passage that has changed seldom makes a whole document untrue."""
 _MEMORIES_A_STEP = 100
 
 
@@ -130,18 +127,14 @@ class Detector:
             near = replace(
                 near,
                 vectors=np.vstack([near.vectors, *(theirs.vector for _, theirs in unstored)]),
-                lengths=[*near.lengths, *(len(memory.content) for memory, _ in unstored)],
                 occurred=[*near.occurred, *(occurred for _ in unstored)],
             )
-        if not near.lengths:
+        if not near.occurred:
             return []
         weights, older = weights_for(meaning.embedder), np.array([at <= occurred for at in near.occurred])
-        lengths = np.array(near.lengths, np.float32)
-        features = pair_features(meaning.vector, len(content), near.vectors, lengths, older, weights)
-        likelihoods = probability(features, weights.replacement)
-        best = [
-            at for at in np.argsort(-likelihoods)[:_BY_MEANING].tolist() if likelihoods[at] >= _WORTH_A_LOOK
-        ]
+        features = pair_features(meaning.vector, near.vectors, older, weights)
+        estimates = likelihoods(features, weights)
+        best = [at for at in np.argsort(-estimates)[:_BY_MEANING].tolist() if estimates[at] >= _WORTH_A_LOOK]
         stored = len(near.seqs)
         with self._core.db.read() as tx:
             loaded = memories.by_seqs(tx, principal, [near.seqs[at] for at in best if at < stored])
@@ -150,8 +143,7 @@ class Detector:
         for at in best:
             other = by_seq.get(near.seqs[at]) if at < stored else unstored[at - stored][0]
             if other and not other.valid_until and not different_people(other.content, content):
-                long = len(passages.split(other.content)) > 1 or len(passages.split(content)) > 1
-                likelihood = float(likelihoods[at]) * (_PART_OF_A_LONG_ONE if long else 1)
+                likelihood = float(estimates[at]) * discount(other.content, content)
                 found.setdefault(other.id, Similar(other, likelihood))
         return list(found.values())
 

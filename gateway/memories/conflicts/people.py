@@ -12,6 +12,7 @@ _OPENING_CHARACTERS = 4
 """In a script without spaces."""
 _READ_CHARACTERS = 600
 _WORD = re.compile(r"[^\W\d_]+")
+_POSSESSIVE = re.compile("['’]s\\b")
 _UNSPACED = "\u3040"
 _NOT_NAMES = lexicon.FILLERS | lexicon.CHANGES | lexicon.NEGATIONS
 _SELF = ("i", "user")
@@ -24,7 +25,7 @@ def different_people(one: str, other: str) -> bool:
 
 
 def _has_own_relative(text: str, other: str) -> bool:
-    words = _WORD.findall(text)
+    words = _WORD.findall(_POSSESSIVE.sub("", text))
     opening = " ".join(words[:_OPENING_WORDS])
     if max(opening, default="") >= _UNSPACED:
         opening = opening[:_OPENING_CHARACTERS]
@@ -51,7 +52,11 @@ def _named_apart(one: str, other: str) -> bool:
     if verb != lexicon.stem(second[1].lower()) or {verb, following} & lexicon.SOLE:
         return False
     alike = following == lexicon.stem(second[2].lower()) and not _NOT_NAMES.issuperset(first[1:])
-    return alike or verb in lexicon.VERBS or first[2] == second[0]
+    return (
+        alike
+        or (verb in lexicon.VERBS and first[1].rstrip("s") == second[1].rstrip("s"))
+        or first[2] == second[0]
+    )
 
 
 def _relatives(text: str) -> set[str]:

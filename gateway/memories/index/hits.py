@@ -25,7 +25,7 @@ _BAND = 30
 _LOADED_AT_ONCE = 12
 _EXPIRED_WEIGHT = 0.5
 _OLD_WORDING_WEIGHT = 0.95
-_MOST_LIFTED = 8
+_MOST_LIFTED = 3
 """How many ever newer memories one match can bring before it."""
 _HOUR = 3600 * 10**6
 

@@ -5,13 +5,16 @@ from datetime import datetime
 
 import numpy as np
 
-from gateway.db.database import Transaction, marks, moment
+from gateway.db.database import Transaction, moment
 from gateway.domain.records import Memory
 from gateway.memories.index import embeddings
 from gateway.memories.index.keywords import PLACES
 from gateway.search.corpus import Corpus, Floats
+from gateway.search.fitted import weights_for
 from gateway.search.ranking import QueryVector
-from gateway.search.replacement import NEIGHBOURS
+from gateway.search.replacement import NEIGHBOURS, subject_of
+
+_ON_ITS_SUBJECT = 5
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,6 @@ class Neighbours:
 
     seqs: list[int]
     vectors: Floats
-    lengths: list[int]
-    """In characters."""
     occurred: list[datetime]
     complete: bool
     """False if some passages still await their vectors."""
@@ -29,14 +30,14 @@ class Neighbours:
 
 def nearest(tx: Transaction, corpus: Corpus, meaning: QueryVector, before: Memory | None) -> Neighbours:
     ids = np.sort(corpus.nearest(meaning.vector, NEIGHBOURS))
+    if (subject := subject_of(meaning.vector, weights_for(meaning.embedder))) is not None:
+        ids = np.union1d(ids, corpus.nearest(subject, _ON_ITS_SUBJECT))
     if before:
         ids = ids[ids < before.seq * PLACES]
     vectors, occurred = corpus.describe(ids, len(meaning.vector))
-    sql = f"SELECT stop - start FROM memory_terms WHERE id IN ({marks(ids)}) ORDER BY id"
     return Neighbours(
         seqs=(ids // PLACES).tolist(),
         vectors=vectors,
-        lengths=tx.column(sql, ids.tolist()),
         occurred=[moment(time) for time in occurred.tolist()],
         complete=not embeddings.waiting(tx, meaning.embedder.key, 1),
     )
