@@ -1,36 +1,16 @@
 """The built wheel, installed with the base lock alone, outside the checkout."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 
-from tests.support.gateway import ROOT, Gateway
-from tests.support.programs import need
+from tests.support.gateway import ROOT
+from tests.support.installs import INSTALLS, Installed, install
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.timeout(900),
-    pytest.mark.skipif(not os.environ.get("CI"), reason="It downloads every dependency again"),
-]
-
-
-class Installed(Gateway):
-    @property
-    def environment(self):
-        return super().environment | {"PYTHONPATH": ""}
+pytestmark = INSTALLS
 
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    folder, uv = tmp_path_factory.mktemp("wheel"), need("uv")
-    install = [uv, "pip", "install", "--quiet", "--python", folder / "venv"]
-    subprocess.run([uv, "build", "--quiet", "--out-dir", folder, ROOT], check=True)
-    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder / "venv"], check=True)
-    subprocess.run([*install, "--require-hashes", "-r", ROOT / "requirements" / "base.txt"], check=True)
-    subprocess.run([*install, "--no-deps", *folder.glob("*.whl")], check=True)
-    return [str(folder / "venv" / "bin" / "memory-gateway")]
+    return install(ROOT, tmp_path_factory.mktemp("wheel"))
 
 
 def test_it_serves_remembers_recalls_and_shows_the_dashboard(program, home):
