@@ -67,6 +67,15 @@ class Clients:
             shares=policy.shared_scopes(client, shares),
         )
 
+    def principal_of(self, person: Principal, client: Client) -> Principal:
+        """What the token of one of the person's clients would authenticate as."""
+        policy.require_person(person)
+        if client.user_id != person.user_id:
+            raise NotFound("There is no such client.")
+        with self._core.db.read() as tx:
+            shares = shares_sql.accepted_by(tx, person.user_id)
+        return client.principal(zone=person.zone, shares=policy.shared_scopes(client, shares))
+
     def every(self, person: Principal) -> list[Client]:
         policy.require_person(person)
         with self._core.db.read() as tx:

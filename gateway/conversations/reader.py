@@ -34,6 +34,12 @@ class ConversationReader:
         with self._core.db.read() as tx:
             return rows.totals(tx, person, normalised(self._core, selection or Selection()))
 
+    def scopes(self, person: Principal) -> list[str]:
+        policy.require_person(person)
+        condition, params = rows.where(person, Selection())
+        with self._core.db.read() as tx:
+            return tx.column(f"SELECT DISTINCT c.scope FROM conversations c WHERE {condition}", params)
+
     def find(self, principal: Principal, id: str) -> tuple[Conversation, int | None]:
         """The conversation with this id. For a message's id, its conversation and its position."""
         policy.require_tool_set(principal, ToolSet.HISTORY)

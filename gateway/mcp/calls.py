@@ -19,6 +19,7 @@ from gateway.mcp.arguments import Arguments
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.tool import Answer, Effect
 from gateway.monitoring.metrics import CallOutcome, Metrics
+from gateway.runtime.write_behind import unrecorded
 from gateway.safety import blocks
 from gateway.safety.cleaning import Cleaner
 from gateway.safety.drafts import quotable
@@ -70,6 +71,17 @@ class ToolCaller:
         return types.CallToolResult(
             content=[types.TextContent(text=answer)], is_error=outcome is not CallOutcome.OK
         )
+
+    def preview(self, principal: Principal, name: str, given: Mapping[str, object]) -> str:
+        """The text that `call` would give for a tool that only reads. Nothing is counted or logged."""
+        if TOOLS[name].effect is not Effect.READ:
+            raise Invalid("Only a tool that reads can be previewed.")
+        try:
+            with unrecorded():
+                answer = self._answer(principal, name, given)
+        except GatewayError as error:
+            return replies.failure(error)
+        return answer if isinstance(answer, str) else as_json(answer)
 
     def _answer(self, principal: Principal, name: str, given: Mapping[str, object]) -> Answer:
         if name not in TOOLS:

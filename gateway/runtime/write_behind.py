@@ -2,8 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Generic, TypeVar
 
 from gateway.db.database import Database, Transaction
@@ -12,6 +13,17 @@ from gateway.domain.errors import Unavailable
 T = TypeVar("T")
 
 _MOST_WAITING = 100_000
+_RECORDING = ContextVar("recording", default=True)
+
+
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """Drop all the bookkeeping of the reads in the block, so that they leave no trace."""
+    token = _RECORDING.set(False)
+    try:
+        yield
+    finally:
+        _RECORDING.reset(token)
 
 
 class WriteBehind(Generic[T]):
@@ -25,8 +37,9 @@ class WriteBehind(Generic[T]):
         self._flushing = threading.Lock()
 
     def add(self, item: T) -> None:
-        with self._adding:
-            self._waiting.append(item)
+        if _RECORDING.get():
+            with self._adding:
+                self._waiting.append(item)
 
     def flush(self) -> None:
         """Store all that was added so far, in a transaction of its own. If the store is down, keep it."""

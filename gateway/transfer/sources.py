@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from gateway.domain.errors import Invalid
@@ -45,6 +46,12 @@ def read_source(path: Path, options: ReadOptions | None = None) -> Bundle:
         ) from None
 
 
+def read_bytes(name: str, data: bytes, modified: datetime) -> Bundle:
+    """As `read_source`, for the content of one text file."""
+    path = Path(name)
+    return _read_data(path, data, None, lambda: reading.read_content(name, data, modified))
+
+
 def _read_folder(path: Path, options: ReadOptions) -> Bundle:
     """A folder of Markdown, or else a peer's data folder."""
     if rules.is_rules_file(path / "any.md") and (files := sorted(filter(Path.is_file, path.rglob("*.md*")))):
@@ -77,6 +84,10 @@ def _read_file(path: Path, project: str | None = None) -> Bundle:
         if path.stat().st_size > _LARGEST:
             raise Invalid(f"{path} is over the limit of 1 GB. Split it, and import each part.")
         data += file.read()
+    return _read_data(path, data, project, lambda: reading.read_file(path))
+
+
+def _read_data(path: Path, data: bytes, project: str | None, read_note: Callable[[], Bundle]) -> Bundle:
     try:
         text = decode(data, str(path))
     except Invalid:
@@ -85,10 +96,14 @@ def _read_file(path: Path, project: str | None = None) -> Bundle:
         raise
     if not text.strip():
         return Bundle("empty", notes=[f"{path.name} is empty."])
-    return rules.read(text, path.name, project) if rules.is_rules_file(path) else _read_text(path, text)
+    return (
+        rules.read(text, path.name, project)
+        if rules.is_rules_file(path)
+        else _read_text(path, text, read_note)
+    )
 
 
-def _read_text(path: Path, text: str) -> Bundle:
+def _read_text(path: Path, text: str, read_note: Callable[[], Bundle]) -> Bundle:
     suffix = path.suffix.lower()
     if suffix in spreadsheet.SUFFIXES:
         return spreadsheet.read(text, path.name)
@@ -96,7 +111,7 @@ def _read_text(path: Path, text: str) -> Bundle:
     if scanning.looks_like_json(text) or (not is_plain and scanning.has_object_line(text)):
         return _read_json(path, text)
     if suffix in _MARKDOWN and (has_front_matter(text) or not lists.is_list(text)):
-        return reading.read_file(path)
+        return read_note()
     if is_plain and lists.is_prose(text[:10_000]):
         return lists.read(text, path.name)
     raise _unknown(path)

@@ -49,6 +49,15 @@ def open_chats(path: Path) -> Iterator["Chats | None"]:
         yield chats if chats.formats else None
 
 
+@contextmanager
+def open_chat_file(file: ChatFile) -> Iterator["Chats | None"]:
+    """As `open_chats`, for a file that has no path."""
+    with ExitStack() as stack:
+        chats = Chats(files.Archives(stack))
+        chats.find_in(file)
+        yield chats if chats.formats else None
+
+
 def read_transcript(path: Path, scope_of: ScopeOf = scope_by_name) -> list[ConversationRecord]:
     """The conversations in a file that an app may still be writing. A damaged line is passed over."""
     with open_chats(path) as chats:
@@ -83,10 +92,14 @@ class Chats:
         if not path.is_dir():
             if claude_memory.holds(path):
                 self._memory_files.append((path.name, path))
-            elif path.is_file() and path.suffix.lower() not in _MARKDOWN:
-                self._add(files.on_disk(path, path.name), named=True)
+            elif path.is_file():
+                self.find_in(files.on_disk(path, path.name))
         elif not _is_notes(path):
             self._find_in_folder(path)
+
+    def find_in(self, file: ChatFile) -> None:
+        if not file.name.lower().endswith(_MARKDOWN):
+            self._add(file, named=True)
 
     def items(self, scope_of: ScopeOf = scope_by_name) -> Iterator[ChatItem]:
         scope_of = cache(scope_of)

@@ -1,6 +1,7 @@
 """Reads Markdown for import: one of our vaults, lil memory's, or any folder of notes."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 
@@ -29,6 +30,12 @@ def read_folder(path: Path, exclude: Sequence[str] = ()) -> Bundle:
 def read_file(path: Path) -> Bundle:
     bundle = Bundle(FORMAT)
     _read(bundle, [NotesFolder(path.parent).read(path.name)])
+    return bundle
+
+
+def read_content(name: str, data: bytes, modified: datetime) -> Bundle:
+    bundle = Bundle(FORMAT)
+    _read(bundle, [NoteFile(name, data, modified)])
     return bundle
 
 
