@@ -79,6 +79,7 @@ class Aimed(Private):
         return super().samples | {"scope": self.scopes, "query": ["staging server port", "zqbcd"]}
 
 
+@pytest.mark.slow
 def test_no_tool_route_or_page_reaches_what_the_model_hides(services, team, call, http, visit):
     walk = Walk(team, 3)
     for _ in range(150):
@@ -139,6 +140,7 @@ def rows_of(services, notes):
         return [tx.row("SELECT * FROM memories WHERE id = ?", [note.id]) for note in notes]
 
 
+@pytest.mark.slow
 def test_sharing_a_scope_shares_its_memories_and_nothing_else_there(services, team, call, http, visit):
     """Not its sessions, conversations, code, proposals or suggestions. And a reader changes none of it."""
     private = Private(services, call)
@@ -172,6 +174,7 @@ def test_sharing_a_scope_shares_its_memories_and_nothing_else_there(services, te
     }
 
 
+@pytest.mark.slow
 def test_what_others_do_in_private_changes_nothing_that_a_member_sees(
     services, team, call, http, visit, monkeypatch
 ):
