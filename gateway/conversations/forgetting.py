@@ -13,6 +13,7 @@ from gateway.db import changes
 from gateway.db.changes import Action
 from gateway.db.database import Transaction, batches
 from gateway.domain import limits
+from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.runtime.core import Core
 
@@ -67,7 +68,10 @@ class Forgetting:
     def _chosen(self, tx: Transaction, person: Principal, selection: Selection) -> dict[Conversation, int]:
         policy.require_person(person)
         limits.check_count("The list of ids", len(selection.ids), limits.RESULTS)
-        ids = tuple(find(tx, person, id)[0].id for id in selection.ids)
+        named = [find(tx, person, id) for id in selection.ids]
+        if any(position for _, position in named):
+            raise Invalid("That is a message's id. Give its conversation's, and dates to forget only a part.")
+        ids = tuple(conversation.id for conversation, _ in named)
         counts = {
             one: tx.value(f"SELECT count(*) {_IN_SPAN}", [one.seq, *_span(selection)])
             for one in rows.conversations(tx, person, replace(normalised(self._core, selection), ids=ids))

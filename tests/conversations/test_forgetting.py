@@ -7,7 +7,7 @@ from gateway.conversations.forgetting import Forgotten
 from gateway.conversations.sql.rows import Selection
 from gateway.db import copying
 from gateway.db.sqlite import SqliteDatabase
-from gateway.domain.errors import Denied, NotFound
+from gateway.domain.errors import Denied, Invalid, NotFound
 from tests.support.chats import HISTORY, START, chat
 
 DAY = timedelta(days=1)
@@ -69,6 +69,12 @@ def test_messages_keep_their_positions_and_later_ones_are_still_added(services, 
     messages = services.conversations.messages(owner, conversation)
     assert [(one.position, one.content) for one in messages] == [(1, "heron one"), (4, "new")]
     assert conversation.messages == 2
+
+
+def test_a_messages_id_does_not_forget_its_conversation(services, owner):
+    hit = services.conversation_search.find(owner, "one", Selection()).hits[0]
+    with pytest.raises(Invalid, match="message's id"):
+        services.forgetting.forget(owner, Selection(ids=(hit.message.id,)))
 
 
 def test_only_the_person_forgets_and_only_their_own(services, owner, principal, stranger, left):

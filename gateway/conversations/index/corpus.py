@@ -185,4 +185,6 @@ class MessageCorpus:
         allowed = self._allowed
         if during:
             allowed = allowed & (copy.occurred >= during[0]) & (copy.occurred < during[1])
-        return copy.ids[places[signs.shortlist(vector, allowed[places], size)] if signs else places]
+        # Most searches see everything, and looking up a million flags takes longer than ranking does.
+        flags = np.ones(len(places), np.bool_) if allowed.all() else allowed[places]
+        return copy.ids[places[signs.shortlist(vector, flags, size)] if signs else places]

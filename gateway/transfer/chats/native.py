@@ -28,7 +28,7 @@ def recognises(record: Json) -> bool:
 
 def is_conversation(fields: Fields) -> bool:
     if fields.has("record"):
-        return fold_key(str(fields.value("record"))) == "conversation"
+        return fold_key(str(fields.value("record"))).removesuffix(".") == "conversation"
     return fields.has("messages") and not fields.has("content", "sessionId")
 
 
