@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from tests.support.accounts import gateway_with_provider, sign_in_at_provider
 from tests.support.browser import PHONE, fits_its_width
-from tests.support.oauth import REDIRECT, App, query_of
+from tests.support.callback import listening_callback
+from tests.support.oauth import App, query_of
 from tests.support.passkeys import virtual_authenticator
 from tests.support.sharing import HERON, SHARED
 
@@ -20,6 +21,12 @@ def server(home):
     with gateway_with_provider(home) as running:
         yield running
         assert "Traceback" not in running.output
+
+
+@pytest.fixture
+def redirect():
+    with listening_callback() as uri:
+        yield uri
 
 
 def press(page, name):
@@ -35,7 +42,7 @@ def sign_in_as_owner(page, server):
     page.goto(re.search(r"http\S+", server.run("dashboard", "--no-open").stdout)[0])
 
 
-def test_an_invited_user_joins_a_project_and_keeps_the_rest_private(page, server):
+def test_an_invited_user_joins_a_project_and_keeps_the_rest_private(page, server, redirect):
     virtual_authenticator(page)
     page.set_viewport_size(PHONE)
     laptop = server.add_client("laptop")["token"]
@@ -67,14 +74,13 @@ def test_an_invited_user_joins_a_project_and_keeps_the_rest_private(page, server
     sees(page, "Accepted.")
     press(page, "Sign out")
 
-    app = App(server.http, redirect=REDIRECT)
-    page.route(f"{REDIRECT}*", lambda route: route.fulfill(body="Connected."))
+    app = App(server.http, redirect=redirect)
     page.goto(server.url + app.url())
     press(page, "Continue with")
     sees(page, "Signed in as sam")
-    with page.expect_request(f"{REDIRECT}*") as sent_back:
-        press(page, "Allow")
-    tokens = app.exchange(query_of(sent_back.value.url)["code"]).raise_for_status().json()
+    press(page, "Allow")
+    page.wait_for_url(f"{redirect}?*")
+    tokens = app.exchange(query_of(page.url)["code"]).raise_for_status().json()
 
     app.call(tokens, "remember", content="Sam's own server is in the attic.")
     app.call(tokens, "remember", content="Heron's build server runs at night.", scope=SHARED)
