@@ -33,8 +33,9 @@ class ImportedFile:
         name = "\0".join([person.user_id, socket.gethostname(), str(path.resolve()), scope])
         return cls(person, sha256(name.encode(errors="replace")).hexdigest()[:32])
 
-    def note(self, tx: Transaction, id: str) -> None:
-        tx.execute("INSERT INTO imported_files VALUES (?, ?, 0) ON CONFLICT DO NOTHING", [id, self.digest])
+    def note(self, tx: Transaction, id: str, *, retired: bool = False) -> None:
+        sql = "INSERT INTO imported_files VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        tx.execute(sql, [id, self.digest, retired])
 
     def has_retired(self, tx: Transaction, id: str) -> bool:
         """Whether it left the file once. Unlike what a person forgot, it may come back."""
@@ -49,7 +50,9 @@ class ImportedFile:
             [self.digest],
         )
         found = memories.by_ids(tx, self.person, [id for id in ids if id not in still_there])
-        return [memory for memory in found if memory.status is Status.ACTIVE]
+        # A record may have matched a memory that a client wrote, which does not depend on the file.
+        imported = (memory for memory in found if memory.source_id == self.person.client_id)
+        return [memory for memory in imported if memory.status is Status.ACTIVE]
 
     def retire(self, tx: Transaction, writer: Writer, old: Memory, successor: str | None) -> None:
         if find(tx, self.person, old.id).status is not Status.ACTIVE:

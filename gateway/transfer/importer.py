@@ -242,6 +242,10 @@ class _Run:
                     guides_sql.add(tx, id, entry.outcomes)
                 if outdated:
                     self._writer.supersede(tx, self._person, [outdated.id], id)
+                    if (
+                        self._file
+                    ):  # Or another file with this rule would take it for one that the person updated.
+                        self._file.note(tx, outdated.id, retired=True)
         if self._file and not self._report.dry_run and not (known and outdated):
             self._file.note(tx, id)
         self._claims.setdefault(id, claim)
@@ -264,17 +268,20 @@ class _Run:
                 refuse_purged(tx, self._person, id)
                 return id, False
             if holder := memories.get(tx, self._person, id):
-                if essence(holder.content) == essence(draft.content):
+                if essence(holder.content) == essence(draft.content) and not self._is_returning(tx, holder):
                     return id, True
                 break  # The same id on another text: both are kept.
         for twin in twins(tx, self._person, draft, draft.occurred_at or entry.created):
-            returning = (
-                twin.status is not Status.ACTIVE and self._file and self._file.has_retired(tx, twin.id)
-            )
-            if not returning and self._claims.get(twin.id, claim) == claim:
+            if not self._is_returning(tx, twin) and self._claims.get(twin.id, claim) == claim:
                 self._add_tags(tx, twin, draft)
                 return twin.id, True
         return new_id(), False
+
+    def _is_returning(self, tx: Transaction, memory: Memory) -> bool:
+        """Whether following the file replaced or forgot this memory, so that its record is stored anew."""
+        return bool(
+            memory.status is not Status.ACTIVE and self._file and self._file.has_retired(tx, memory.id)
+        )
 
     def _add_tags(self, tx: Transaction, twin: Memory, draft: CleanDraft) -> None:
         if twin.status is Status.ACTIVE and set(draft.tags) - set(twin.tags) and not self._report.dry_run:

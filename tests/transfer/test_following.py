@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.domain.records import Draft, Status
+from gateway.domain.records import Draft, Status, new_id
 from gateway.transfer.bundle import Bundle, Entry
 from gateway.transfer.sources import ReadOptions, read_source
 from tests.support.vault import stored
@@ -36,10 +36,10 @@ make dist
 
 @pytest.fixture
 def imported(services, owner, tmp_path):
-    def imported(text, name="CLAUDE.md", **options):
+    def imported(text, name="CLAUDE.md", project="projects/heron", **options):
         (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
-        bundle = read_source(path, ReadOptions(project="projects/heron"))
+        bundle = read_source(path, ReadOptions(project=project))
         return services.importer.run(owner, bundle, path=path, **options)
 
     return imported
@@ -127,3 +127,29 @@ def test_an_old_export_does_not_bring_back_what_was_purged(imported, texts, serv
     services.purger.purge(owner, [id], trash=False, clean_replica=False)
     report = imported(f'{{"id": "{id}", "content": "A diagnosis."}}', "old.jsonl")
     assert "purged" in report.problems[0].cause and texts(*Status) == []
+
+
+def test_a_record_with_an_id_returns_when_its_edit_is_taken_back(imported, texts):
+    id = new_id()
+    for port in (8000, 9000, 8000, 8000):
+        imported(f'{{"id": "{id}", "content": "Staging is on port {port}"}}', "notes.jsonl", follow=True)
+        assert texts() == [f"Staging is on port {port}"]
+    assert len(texts(*Status)) == 3
+
+
+def test_following_spares_a_memory_that_a_client_wrote_before_the_file_said_it(
+    imported, texts, services, principal
+):
+    services.memories.remember(principal(), Draft(content="Staging is on port 8000", scope="projects/heron"))
+    assert imported("- Staging is on port 8000\n- Lint first\n").present == 1
+    imported("- Lint first\n", follow=True)
+    assert texts() == ["Staging is on port 8000", "Lint first"]
+
+
+def test_a_rule_that_was_mended_for_one_repository_is_still_imported_for_another(imported, services, owner):
+    old = Entry(draft=Draft(content="Commit to main", metadata={"section": "Never do this"}))
+    services.importer.run(owner, Bundle("list", [old]))
+    rules = "## Never do this\n- Commit to main\n"
+    assert imported(rules).replaced == 1
+    assert imported(rules, "egret/CLAUDE.md", project="projects/egret").added == 1
+    assert [memory.scope for memory in stored(services, owner)] == ["projects/heron", "projects/egret"]
