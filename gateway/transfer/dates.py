@@ -1,4 +1,8 @@
-"""Dates as people and programs spell them. One with no zone is in UTC."""
+"""Dates as people and programs spell them.
+
+One with no zone is in UTC, not in the user's zone. A record's dates are part of what identifies it, so a file
+must read the same in every import and on every device.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +15,6 @@ from dateutil import parser
 
 from gateway.domain.errors import Invalid
 from gateway.domain.times import parse_time
-from gateway.domain.zones import current_zone
 
 _LONGEST = 80
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
@@ -51,7 +54,7 @@ def read_date(text: str, *, last: bool = False) -> datetime:
         seconds = float(text)
         return datetime.fromtimestamp(seconds / 1000 if seconds >= 1e11 else seconds, UTC)
     with suppress(Invalid):
-        return parse_time(text, current_zone(), end=True) if last else parse_time(text)
+        return parse_time(text, end=last)
     if len(text) <= _LONGEST:
         with suppress(ValueError, ArithmeticError):
             spelled = _spelled(_NAMED_OFFSET.sub(r"\1", _in_iso_order(text)))

@@ -3,7 +3,9 @@
 import pytest
 
 from gateway.domain.records import Status
+from gateway.domain.zones import in_zone, zone
 from gateway.transfer.dates import DateOrder
+from gateway.transfer.sources import read_source
 from gateway.vault.sync import Sync
 
 FILM = '---\ndirector:\n  - "[[Agnès Varda]]"\naliases: [Sans toit ni loi]\nyear: 1985\n---\n\n'
@@ -125,3 +127,11 @@ def test_a_plan_says_what_a_sync_then_does_and_changes_nothing(vault):
     vault.delete("Note.md")
     plan = vault.syncing.plan()
     assert (plan.first, plan.new, plan.deleted, plan.incoming) == (False, [], ["Note.md"], 0)
+
+
+def test_a_note_that_was_imported_is_the_same_note_to_a_sync_in_any_zone(vault):
+    vault.write("Trip.md", "---\noccurred_at: 2026-06-01\nvalid_until: 2026-06-09\n---\nIn Porto.\n")
+    vault.services.importer.run(vault.owner, read_source(vault.root))
+    with in_zone(zone("America/Los_Angeles")):
+        vault.sync()
+    assert vault.texts(*Status) == ["In Porto."]
