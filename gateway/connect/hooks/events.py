@@ -124,10 +124,11 @@ def _ask(profile: HookProfile, state: _SessionState, project: Project | None, pr
 
 
 def _query(prompt: str, profile: HookProfile) -> str:
-    """Redact a prompt that will leave the device, and only then cut it: half a secret may not be recognised."""
+    """Redact a prompt before it leaves the device or is cut, since half a secret may not be recognised."""
     text = prompt[:_REDACTED_CHARACTERS].encode(errors="replace").decode()
-    # This machine's gateway redacts it anyway, and loading the rules is a third of a hook's time.
-    if text and not (profile.local and is_loopback(profile.base)):
+    # This machine's gateway redacts a whole prompt anyway, and loading the rules is a third of a hook's time.
+    redacted_there = profile.local and is_loopback(profile.base) and len(text) <= _PROMPT_CHARACTERS
+    if text and not redacted_there:
         from gateway.safety.cleaning import Cleaner
 
         text = Cleaner(profile.redact).clean(text)

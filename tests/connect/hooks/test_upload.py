@@ -99,3 +99,16 @@ def test_a_client_elsewhere_needs_the_history_tools_first(desk, shared_gateway):
     url = shared_gateway.add_client("plain")["url"]
     assert "client set" in desk.run("connect", "codex", "--hooks", "--history", "--url", url, code=1).error
     assert not list(desk.home.iterdir())
+
+
+def test_a_long_prompt_is_redacted_before_it_is_cut_even_for_a_local_gateway(hooked, home):
+    app, folder, bodies = hooked("claude-code"), ProfileFolder(home, "claude-code"), []
+
+    def answer(request):
+        bodies.append(request.body.decode())
+        return 200, {"context": "", "ids": []}
+
+    with server(answer) as url:
+        folder.write(replace(folder.read(), base=url, local=True))
+        app.prompt(f"{'word ' * 196}ghp_{'a1B2c3' * 6}")
+    assert "word word" in bodies[0] and "a1B2c3" not in bodies[0]
