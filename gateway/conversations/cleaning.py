@@ -17,6 +17,7 @@ from gateway.safety.drafts import clean_field, clean_scope
 
 MESSAGE_BYTES = 1024 * 1024
 _NAME_BYTES = 256
+_SHORTENED_TITLE = 200
 _PIECE_MESSAGES = 500
 _PIECE_BYTES = 256 * 1024
 # The renderer escapes both tags inside a block, so a real block never holds either.
@@ -81,10 +82,10 @@ def clean_conversation(cleaner: Cleaner, record: ConversationRecord) -> CleanCon
             seen[key] = repeat + 1
             messages.append(replace(message, repeat=repeat) if repeat else message)
     return CleanConversation(
-        id=_clean_id(cleaner, record.id),
+        id=clean_id(cleaner, record.id),
         source=clean_source(cleaner, record.source),
         scope=clean_scope(cleaner, record.scope) if record.scope else None,
-        title=_one_line(cleaner, "title", record.title, limits.TITLE_BYTES),
+        title=_clean_title(cleaner, record.title),
         messages=tuple(messages),
         where=record.where,
         left_out=tuple(left_out),
@@ -98,6 +99,11 @@ def clean_source(cleaner: Cleaner, text: str) -> Clean:
         return Clean(parse_scope(cleaner.clean(parse_scope(name))))
     except Invalid:
         raise Invalid("source needs a letter or digit. Use a name such as chatgpt.") from None
+
+
+def clean_id(cleaner: Cleaner, id: str) -> Clean:
+    """Redacting or cutting an id could make two the same, so such an id is kept as its digest."""
+    return Clean(id if len(id) <= _NAME_BYTES and cleaner.clean(id) == id else f"digest-{digest(id)[:24]}")
 
 
 def digest(*parts: object) -> str:
@@ -120,9 +126,12 @@ def _clean_message(cleaner: Cleaner, given: MessageRecord) -> CleanMessage:
     )
 
 
-def _clean_id(cleaner: Cleaner, id: str) -> Clean:
-    """Redacting or cutting an id could make two the same, so such an id is kept as its digest."""
-    return Clean(id if len(id) <= _NAME_BYTES and cleaner.clean(id) == id else f"digest-{digest(id)[:24]}")
+def _clean_title(cleaner: Cleaner, text: str | None) -> Clean | None:
+    """Shorten a long title only once it is redacted, since half a secret may not be recognised."""
+    title: str | None = _one_line(cleaner, "title", text, MESSAGE_BYTES)
+    if title and len(title.encode()) > limits.TITLE_BYTES:
+        title = title[:_SHORTENED_TITLE]
+    return _one_line(cleaner, "title", title, limits.TITLE_BYTES)
 
 
 def _one_line(cleaner: Cleaner, name: str, text: str | None, limit: int) -> Clean | None:

@@ -96,8 +96,9 @@ class Recorder:
         seq = (
             found.held.seq if found.held else rows.add_conversation(tx, principal.user_id, given, found.scope)
         )
-        if given.title:
+        if given.title and not (found.held and found.held.title == given.title):
             rows.retitle(tx, seq, given.title)
+            _index_title(tx, seq)
         seqs = rows.add_messages(tx, seq, found.new, principal.client_id, self._core.clock())
         analysed = _analysed(given, found, analysed)
         keywords.add(tx, zip(seqs, (analysed[message] for message, _ in found.new), strict=True))
@@ -129,6 +130,17 @@ class Recorder:
             redacted=tuple(kind for message, _ in kept for kind in message.redacted),
         )
         return _Difference(scope, held, [(m, at or self._core.clock()) for m, at in kept], receipt)
+
+
+def _index_title(tx: Transaction, conversation_seq: int) -> None:
+    """Replace the old title's terms, which are stored with the first message.
+
+    Passage ids do not change, so processes keep their copies of the index. One that has cached a term misses
+    this change for that term, which is cheaper than having all of them reload whenever an app names a chat.
+    """
+    sql = "SELECT seq FROM messages WHERE conversation_seq = ? AND position = 1"
+    for seq in tx.column(sql, [conversation_seq]):
+        keywords.rebuild(tx, seq - 1, 1)
 
 
 def _timed(given: CleanConversation) -> list[tuple[CleanMessage, datetime | None]]:

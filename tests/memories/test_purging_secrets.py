@@ -1,17 +1,19 @@
 """`purge --secrets`. The secret is one that only a pattern added later knows."""
 
 import secrets
+from datetime import timedelta
 
 import pytest
 
 from gateway.codeindex.records import Module
+from gateway.conversations.sql.rows import Selection
 from gateway.domain.errors import Denied
 from gateway.domain.principal import ToolSet
 from gateway.domain.records import Draft
 from gateway.memories.editing import Edit
 from gateway.memories.queries import Query
 from gateway.style.samples import CompletionOutcome
-from tests.support.chats import chat
+from tests.support.chats import START, chat
 from tests.support.embedding import Endpoint
 from tests.support.gateway import Gateway
 from tests.support.traces import files_holding, holding
@@ -62,6 +64,30 @@ def test_no_trace_is_left_of_any_kind_of_text(services, open_with, owner, princi
     assert call(owner, "recall", query="gate").bodies == [f"The gate opens to {MARKER}"]
     assert call(owner, "get", id=second, follow="full_history").ids == [first, second]
     assert call(client, "search_conversations", query="badge").bodies == [f"My badge is {MARKER}"]
+
+
+def test_no_trace_is_left_of_a_conversations_earlier_title(services, open_with, owner, word):
+    services.recorder.add(owner, [chat("a", "Hello", title=word)])
+    services.recorder.add(owner, [chat("a", "Hello", "Hi", title="Badges")])
+    with open_with(redact=RULE) as later:
+        later.purger.purge(owner, [], secrets=True)
+        assert files_holding(word, later) == []
+        assert len(later.conversation_search.find(owner, "badges", Selection()).hits) == 1
+
+
+@pytest.mark.parametrize("imported_since", [False, True])
+def test_a_conversation_whose_source_id_is_cleaned_is_still_recognised(
+    services, open_with, owner, word, imported_since
+):
+    record = chat(word, "one", "two", step=timedelta(days=1), source="my-app")
+    services.recorder.add(owner, [record])
+    services.forgetting.forget(owner, Selection(before=START + timedelta(hours=1)))
+    with open_with(redact=RULE) as later:
+        if imported_since:
+            later.recorder.add(owner, [record])
+        assert [one.kinds for one in later.purger.purge(owner, [], secrets=True).redacted] == [["badge"]]
+        assert files_holding(word, later) == []
+        assert later.recorder.add(owner, [record])[0].added == 0
 
 
 def test_only_a_person_cleans_and_only_their_own(services, open_with, owner, stranger, principal, word):

@@ -24,5 +24,11 @@ def spans(tx: Transaction, user_id: str, identity: str) -> list[tuple[datetime, 
     return [(moment(start), moment(stop)) for start, stop in tx.rows(sql, [user_id, identity])]
 
 
+def copy(tx: Transaction, user_id: str, old: str, new: str) -> None:
+    """Have what was forgotten under one identity stay forgotten under another."""
+    for start, stop in spans(tx, user_id, old):
+        add(tx, user_id, new, start, stop)
+
+
 def clear(tx: Transaction, user_id: str, identity: str) -> None:
     tx.execute("DELETE FROM forgotten_conversations WHERE user_id = ? AND identity = ?", [user_id, identity])

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from gateway.conversations.cleaning import CleanMessage
+from gateway.conversations.cleaning import CleanMessage, clean_id
 from gateway.conversations.index import embeddings, keywords
 from gateway.conversations.records import Speaker
+from gateway.conversations.sql import forgotten
 from gateway.db.database import moment
 from gateway.db.sweep import Sweep
 from gateway.domain.errors import Invalid
@@ -16,6 +17,7 @@ _MOST_REPEATS = 100
 
 def redact_stored(sweep: Sweep) -> None:
     tx = sweep.tx
+    _redact_source_ids(sweep)
     changed = set(_redact_messages(sweep))
     # A title is indexed with the first message.
     first = "SELECT m.seq FROM messages m JOIN conversations c ON c.seq = m.conversation_seq"
@@ -27,6 +29,25 @@ def redact_stored(sweep: Sweep) -> None:
     if changed:
         keywords.rebuild_text_index(tx)
         keywords.next_generation(tx)
+
+
+def _redact_source_ids(sweep: Sweep) -> None:
+    """Give each conversation the id by which a later import will look for it."""
+    tx, user_id = sweep.tx, sweep.person.user_id
+    for id, source, old, scope in sweep.rows(
+        "conversations", ["source", "source_id", "scope"], "user_id = ?"
+    ):
+        found: list[str] = []
+        excerpt = sweep.cleaner.clean(old, found)
+        if not found:
+            continue
+        new: str = clean_id(sweep.cleaner, old)
+        forgotten.copy(tx, user_id, *(forgotten.identity(source, one, scope) for one in (old, new)))
+        taken = "SELECT 1 FROM conversations WHERE user_id = ? AND source = ? AND source_id = ?"
+        if tx.row(taken, [user_id, source, new]):  # By an import since the rule was added.
+            new = id
+        tx.execute("UPDATE conversations SET source_id = ? WHERE id = ?", [new, id])
+        sweep.note("conversation", id, found, excerpt)
 
 
 def _redact_messages(sweep: Sweep) -> list[int]:

@@ -45,7 +45,7 @@ class ChatGptExport:
         return ConversationRecord(
             id=text(record.get("id") or record.get("conversation_id")) or digest(started, *messages[:1]),
             source=SOURCE,
-            title=text(record.get("title"))[:250] or None,
+            title=text(record.get("title")) or None,
             messages=messages,
             where=where,
         )

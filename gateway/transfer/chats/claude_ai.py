@@ -49,7 +49,7 @@ def read(record: Json, where: str) -> ConversationRecord:
     return ConversationRecord(
         id=text(record.get("uuid")) or digest(started, *messages[:1]),
         source=SOURCE,
-        title=text(record.get("name"))[:250] or None,
+        title=text(record.get("name")) or None,
         messages=messages,
         where=where,
     )

@@ -46,7 +46,7 @@ def read(records: Iterable[Json], name: str, scope_of: ScopeOf) -> Iterator[Conv
         yield ConversationRecord(
             id=id,
             source=SOURCE,
-            title=next((title[:250] for title in titles if title), None),
+            title=next(filter(None, titles), None),
             scope=scope_of(session.folder) if session.folder else None,
             messages=tuple(shown.message for shown in session.shown),
             where=name,

@@ -49,7 +49,7 @@ def read(
         yield ConversationRecord(
             id=text(session.get("sessionId")) or name,
             source=SOURCE,
-            title=text(session.get("summary"))[:250] or None,
+            title=text(session.get("summary")) or None,
             scope=scope_of(folder) if folder else None,
             messages=tuple(filter(None, messages.values())),
             where=name,

@@ -6,8 +6,10 @@ import zipfile
 
 import pytest
 
+from gateway.conversations.cleaning import clean_conversation
 from gateway.conversations.records import ConversationRecord, SavedMemory
 from gateway.domain.errors import Invalid
+from gateway.safety.cleaning import Cleaner
 from gateway.transfer.bundle import Problem
 from gateway.transfer.chats import files, stream
 from gateway.transfer.chats.sources import open_chats
@@ -220,3 +222,15 @@ class TestFiles:
         found = read([{"record": "conversation", "id": 7, "messages": messages}, bad], "mine.json")
         assert found.said == {"7": ["Hi"]}
         assert "Message 1: role must be" in found.problems[0]
+
+
+@pytest.mark.parametrize(("before", "after"), [(46, 0), (36, 500)])
+def test_a_long_title_is_redacted_before_it_is_shortened(tmp_path, before, after):
+    title = f"{'word ' * before}ghp_{'a1B2c3' * 6}{' word' * after}"
+    message = {"uuid": "m", "sender": "human", "text": "Hello"}
+    path = tmp_path / "conversations.json"
+    path.write_text(json.dumps([{"uuid": "a", "name": title, "chat_messages": [message]}]))
+    with open_chats(path) as chats:
+        [record] = chats.items()
+    cleaned = clean_conversation(Cleaner({}), record).title
+    assert cleaned.startswith("word word") and "a1B2c3" not in cleaned
