@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import combinations
 
 from gateway.accounts import policy
+from gateway.accounts.sql import clients
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, Status
@@ -67,6 +68,9 @@ class Usage:
         return [memory.id for memory in memories] if wanted else []
 
     def _store(self, tx: Transaction, replies: list[_Reply]) -> None:
+        # A member who was removed meanwhile has no client, while the shared memories that they read remain.
+        removed = {id for id in {reply.client_id for reply in replies} if not clients.get(tx, id)}
+        replies = [reply for reply in replies if reply.client_id not in removed]
         uses = Counter((reply.user_id, id) for reply in replies for id in reply.used)
         personal.add_reads(
             tx, uses, {(reply.user_id, id): reply.at for reply in replies for id in reply.used}

@@ -67,6 +67,17 @@ def test_what_a_removed_user_wrote_in_a_share_stays(services, team):
     assert services.core.db.problems() == []
 
 
+def test_a_removed_members_unsaved_reads_cost_nobody_elses(services, team):
+    team.share()
+    team.owner.remember("Deploys are on Fridays.", HERON)
+    for assistant in (team.sam, team.owner):
+        assert assistant("recall", query="Fridays").ids
+    services.users.remove("sam")
+    team.flush()
+    with services.core.db.read() as tx:
+        assert tx.column("SELECT client_id FROM reads") == [team.owner.id]
+
+
 def test_members_keep_what_they_wrote_when_the_owner_is_removed(services, team):
     name = f"shared:kim/{HERON}"
     for member in ("sam", "owner"):
