@@ -83,6 +83,7 @@ def _report(restored: "Restored", source: str | None) -> None:
         say(f"Valid again, even if revoked or rotated since: {', '.join(restored.valid_again)}")
         say(f"End any that should not be: {extras.command('client', 'revoke', 'NAME', '--user', 'USER')}")
         say("Passkeys and linked accounts are removed on each user's account page.")
+        say(f"A share is ended with: {extras.command('share', 'remove', 'SCOPE', '--with', 'USER')}")
     if restored.replicated is None and source:
         say(
             "Replication is off here. To turn it on, set MEMORY_GATEWAY_REPLICA_URL before you start `serve`."
