@@ -112,9 +112,9 @@ def was_purged(tx: Transaction, user_id: str, id: str) -> bool:
     return tx.row(sql, [id, Action.PURGE, user_id]) is not None
 
 
-def content_of(tx: Transaction, id: str) -> str | None:
-    """Whoever may read it. Only for comparing with text that the caller has shown to have."""
-    content: str | None = tx.value("SELECT content FROM memories WHERE id = ?", [id])
+def content_of(tx: Transaction, user_id: str, id: str) -> str | None:
+    """In any of the user's scopes. Only for comparing with text that the caller has shown to have."""
+    content: str | None = tx.value("SELECT content FROM memories WHERE id = ? AND user_id = ?", [id, user_id])
     return content
 
 

@@ -77,14 +77,14 @@ class VaultView:
         return [page_of(memory, tuple(links.get(memory.id, ()))) for memory in found]
 
     def withdrawn(self, pages: Sequence[Page]) -> list[str]:
-        """A memory outside the grant is admitted to exist only for a caller that has its text's digest."""
+        """One of the user's memories outside the grant is admitted to exist only given its text's digest."""
         check_count("pages", len(pages), BATCH)
         found = []
         with self._core.db.read() as tx:
             for page in pages:
                 if not (id := ulid(page.id)):
                     continue
-                content = transfer_sql.content_of(tx, id)
+                content = transfer_sql.content_of(tx, self._principal.user_id, id)
                 hidden = content and not memories.get(tx, self._principal, id)
                 if (hidden and digest(body_of(str(content)).encode(errors="replace")) == page.content) or (
                     transfer_sql.was_purged(tx, self._principal.user_id, id)

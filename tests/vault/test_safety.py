@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from gateway.domain.errors import Denied, Invalid
-from gateway.domain.principal import ToolSet
+from gateway.domain.principal import Grant, ToolSet
 from gateway.domain.records import LinkType, Status
 from gateway.transfer.markdown.folder import NotesFolder
 from gateway.vault.deletions import Missing
@@ -173,3 +173,11 @@ class TestAGrant:
     def test_without_the_memory_tools_is_refused(self, limited):
         with pytest.raises(Denied):
             limited(tool_sets=(ToolSet.CODE,))
+
+
+def test_another_user_cannot_confirm_a_guess_at_a_memorys_text(services, owner, port):
+    guess = services.vault.of(owner).pages([port.id])[0].abridged()
+    services.users.add("sam")
+    elsewhere = services.clients.add(owner, "narrow", Grant(scopes=("work",))).client.principal()
+    assert services.vault.of(elsewhere).withdrawn([guess]) == [port.id]
+    assert services.vault.of(services.clients.person("sam")).withdrawn([guess]) == []
