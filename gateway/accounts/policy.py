@@ -319,6 +319,23 @@ def may_manage_users(user: User) -> bool:
     return user.name == OWNER
 
 
+def may_invite_in_browser(*, unused: bool, offers: Iterable[Share]) -> bool:
+    """Whether the owner may make a user's invitation in the dashboard. `offers` are the shares offered to them.
+
+    Whoever holds the link becomes that user, so it must lead to nobody else's notes.
+    """
+    return unused and all(share.ended or share.owner == OWNER for share in offers)
+
+
+def require_usable_invitation(invitation: SignInToken, *, unused: bool) -> None:
+    """Only one from the command line recovers an account. The other kind ends once its user holds anything."""
+    if invitation.browser and not unused:
+        raise Denied(
+            "That invitation was for a new account, and this one has been used since."
+            " Whoever runs this gateway can make another with `memory-gateway user invite NAME`."
+        )
+
+
 def is_fresh(session: SignInToken, now: datetime) -> bool:
     """Whether the person has just proved who they are, so that this is no stolen or unattended session."""
     return session.verified is not None and now < session.verified + FRESH_FOR

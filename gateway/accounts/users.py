@@ -12,14 +12,16 @@ from gateway.accounts.clients import Clients
 from gateway.accounts.names import LONGEST_NAME, find_user, is_user_name, user_name
 from gateway.accounts.passwords import hash_password
 from gateway.accounts.records import ClientKind, ScopeSizes, User
+from gateway.accounts.sharing import sql as shares_sql
 from gateway.accounts.signin.methods import UserMethods
-from gateway.accounts.signin.records import SignInKind
+from gateway.accounts.signin.records import SignInKind, SignInToken
 from gateway.accounts.signin.sessions import INVITATION_PATH, issue_token
 from gateway.accounts.sql import clients, signins, throttles, users
+from gateway.accounts.tokens import digest
 from gateway.db import changes
 from gateway.db.changes import Action
 from gateway.db.database import Transaction
-from gateway.domain.errors import Invalid, NotFound
+from gateway.domain.errors import Denied, Invalid, NotFound
 from gateway.domain.principal import OWNER, Principal
 from gateway.domain.records import new_id
 from gateway.runtime.core import Core
@@ -34,6 +36,8 @@ class Account:
     invited_until: datetime | None
     sharing: list[str]
     """What removing the user would do to shared scopes."""
+    invitable: bool
+    """Whether the owner may make the user's invitation in the dashboard."""
 
 
 @dataclass(frozen=True)
@@ -88,17 +92,26 @@ class Users:
             self._record(tx, operator, Action.USER_ADD, id)
             return self._named(tx, name)
 
-    def invite(self, name: str, *, by: Principal | None = None) -> Invitation:
-        """Make a one-time link with which a user sets up their sign-in. It replaces their earlier one."""
-        operator = by or self._clients.person()
+    def invite(self, name: str) -> Invitation:
+        """Make a one-time link with which any user sets up their sign-in. Only the command line may ask."""
+        operator = self._clients.person()
         with self._core.db.write() as tx:
             user = self._named(tx, name)
-            signins.delete_kind(tx, user.id, SignInKind.INVITATION)
-            token = issue_token(tx, SignInKind.INVITATION, user.id, self._core.clock())
-            self._record(tx, operator, Action.USER_INVITE, user.id)
-        return Invitation(
-            self._account(user), f"{self._core.address.public_url}{INVITATION_PATH}?token={token}"
-        )
+            token = self._issue(tx, operator, user)
+        return self._invitation(user, token)
+
+    def invite_in_browser(self, name: str, session: SignInToken, *, by: Principal) -> Invitation:
+        """As `invite`, for a user who has not set up a sign-in and holds nothing."""
+        with self._core.db.write() as tx:
+            user = self._named(tx, name)
+            if not _is_invitable(tx, user):
+                raise Denied(
+                    f"{user.name} already has a sign-in, clients, notes or shares, which a link would hand over."
+                    f" To let them back in, run `memory-gateway user invite {user.name}` on the server."
+                )
+            token = self._issue(tx, by, user)
+            signins.set_browser(tx, digest(token), session.browser or "A browser", session.network or "")
+        return self._invitation(user, token)
 
     def cancel_invitation(self, name: str, *, by: Principal) -> None:
         with self._core.db.write() as tx:
@@ -134,6 +147,16 @@ class Users:
             users.delete(tx, user.id)
             self._record(tx, operator, Action.USER_REMOVE, user.id)
 
+    def _issue(self, tx: Transaction, operator: Principal, user: User) -> str:
+        """Return the token of a new invitation, which replaces the user's earlier one."""
+        signins.delete_kind(tx, user.id, SignInKind.INVITATION)
+        self._record(tx, operator, Action.USER_INVITE, user.id)
+        return issue_token(tx, SignInKind.INVITATION, user.id, self._core.clock())
+
+    def _invitation(self, user: User, token: str) -> Invitation:
+        url = f"{self._core.address.public_url}{INVITATION_PATH}?token={token}"
+        return Invitation(self._account(user), url)
+
     def _account(self, user: User) -> Account:
         person, now = self._clients.local(user.id, "cli"), self._core.clock()
         with self._core.db.read() as tx:
@@ -141,9 +164,11 @@ class Users:
             active = sum(client.state(now) == "active" for client in credentials)
             methods = UserMethods.read(tx, user)
             invitations = signins.of_user(tx, user.id, SignInKind.INVITATION, now)
+            invitable = _is_invitable(tx, user)
         memories = sum(self._scope_sizes(policy.without_shares(person)).values())
         invited_until = invitations[0].expires if invitations else None
-        return Account(user, active, memories, methods, invited_until, self._shared.describe(user.id))
+        sharing = self._shared.describe(user.id)
+        return Account(user, active, memories, methods, invited_until, sharing, invitable)
 
     def _check_new(self, tx: Transaction, name: str) -> None:
         if not is_user_name(name) or self._core.cleaner.clean(name) != name:
@@ -152,9 +177,7 @@ class Users:
                 " Try one like guest."
             )
         if users.named(tx, name):
-            raise Invalid(
-                f"The user {name} exists. Choose another name, or give that user a new sign-in link."
-            )
+            raise Invalid(f"The user {name} exists. Choose another name.")
 
     def _named(self, tx: Transaction, name: str) -> User:
         user = find_user(tx, name)
@@ -164,3 +187,9 @@ class Users:
 
     def _record(self, tx: Transaction, operator: Principal, action: Action, user_id: str) -> None:
         changes.record(tx, operator, self._core.clock(), action, user_id)
+
+
+def _is_invitable(tx: Transaction, user: User) -> bool:
+    return policy.may_invite_in_browser(
+        unused=users.is_unused(tx, user.id), offers=shares_sql.offered_to(tx, user.id)
+    )

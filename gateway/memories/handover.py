@@ -28,7 +28,8 @@ class Handover:
             ending = {share.scope for share in shares_sql.offered_by(tx, user_id) if not share.ended}
             copies = Counter(shares_sql.user_name(tx, member) for member, _ in _last_versions(tx, user_id))
             staying = authorship.count_elsewhere(tx, user_id)
-        lines = [f"The shared scope {scope} goes too, and its members lose it." for scope in sorted(ending)]
+        # The gateway's owner reads this, and may not be a member, so no scope is named.
+        lines = [f"Their shared scopes go too, and the members lose them ({len(ending):,})."] * bool(ending)
         lines += [
             f"{name} keeps a copy of what they wrote there ({count:,})." for name, count in copies.items()
         ]

@@ -120,7 +120,9 @@ class SignInMethods:
             present = signins.get(tx, proof.hash, self._core.clock())
             if not present:
                 raise Denied("That session or invitation has ended, so nothing was changed.")
-            if present.kind is not SignInKind.INVITATION:
+            if present.kind is SignInKind.INVITATION:
+                policy.require_usable_invitation(present, unused=users.is_unused(tx, present.user.id))
+            else:
                 policy.require_fresh(present, self._core.clock())
             yield _Change(tx, present, person)
 

@@ -30,6 +30,7 @@ class SignInToken:
     verified: datetime | None = None
     """When the user of a session last proved who they are, if that is known."""
     browser: str | None = None
+    """Describes the browser that holds a session, or in which an invitation was made."""
     network: str | None = None
 
     @property

@@ -5,7 +5,7 @@ import logging
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from gateway.accounts import attempts
+from gateway.accounts import attempts, policy
 from gateway.accounts.attempts import Limit
 from gateway.accounts.clients import Clients
 from gateway.accounts.names import find_user, user_name
@@ -114,8 +114,10 @@ class SignIn:
 
     def invitation(self, token: str) -> SignInToken:
         """Look an invitation up. Only setting up a sign-in method uses it, so a link preview does no harm."""
-        if invitation := self._token(token, SignInKind.INVITATION):
-            return invitation
+        with self._core.db.read() as tx:
+            if invitation := find_token(tx, token, SignInKind.INVITATION, self._core.clock()):
+                policy.require_usable_invitation(invitation, unused=users.is_unused(tx, invitation.user.id))
+                return invitation
         raise Denied(
             "That invitation was already used, or has expired. Ask this gateway's owner for another."
         )

@@ -7,6 +7,19 @@ from gateway.db.changes import Action
 from gateway.db.database import Params, Transaction, as_json, moment
 from gateway.safety.cleaning import Clean
 
+_HOLDINGS = (
+    "users WHERE id = ? AND password_hash IS NOT NULL",
+    "passkeys WHERE user_id = ?",
+    "identities WHERE user_id = ?",
+    "clients WHERE user_id = ? AND kind <> 'local'",
+    "shares WHERE member_id = ? AND state = 'accepted'",
+    "memories WHERE user_id = ?",
+    "conversations WHERE user_id = ?",
+    "sessions WHERE user_id = ?",
+    "code_repositories WHERE user_id = ?",
+    "completions WHERE user_id = ?",
+)
+
 
 def insert(tx: Transaction, id: str, name: Clean, created: datetime) -> None:
     tx.execute("INSERT INTO users (id, name, created) VALUES (?, ?, ?)", [id, name, created])
@@ -30,6 +43,11 @@ def delete(tx: Transaction, id: str) -> None:
     blank = as_json({"before": [], "after": []})
     tx.execute("UPDATE changes SET detail = ? WHERE user_id = ? AND action = ?", [blank, id, Action.RETAG])
     tx.execute("DELETE FROM users WHERE id = ?", [id])
+
+
+def is_unused(tx: Transaction, id: str) -> bool:
+    """Whether the user has no way to sign in, no client, no accepted share and nothing stored."""
+    return not any(tx.row(f"SELECT 1 FROM {rows} LIMIT 1", [id]) for rows in _HOLDINGS)
 
 
 def get(tx: Transaction, id: str) -> User | None:

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from gateway.accounts import policy
 from gateway.accounts.names import user_name
 from gateway.accounts.users import Account, Invitation, Users
-from gateway.domain.errors import GatewayError, Invalid, NotFound
+from gateway.domain.errors import Denied, GatewayError, Invalid, NotFound
 from gateway.web.dashboard.account import needs_fresh_signin
 from gateway.web.dashboard.view import Handler, Routes, View
 from gateway.web.gate import status_of
@@ -50,10 +50,10 @@ class UserPages:
             user = self.users.add(view.sent("name"), by=view.person)
         except Invalid as error:
             return self.listing(view, error=error)
-        return self.listing(view, self.users.invite(user.name, by=view.person))
+        return self._invite(view, user.name)
 
     def invite(self, view: View) -> Response:
-        return self.listing(view, self.users.invite(self._chosen(view).user.name, by=view.person))
+        return self._invite(view, self._chosen(view).user.name)
 
     def cancel_invitation(self, view: View) -> Response:
         self.users.cancel_invitation(self._chosen(view).user.name, by=view.person)
@@ -65,6 +65,12 @@ class UserPages:
             return self.listing(view, error=Invalid(f"Nobody was removed. Type {name} to confirm."))
         self.users.remove(name, by=view.person)
         return view.go(_PATH, "user-removed")
+
+    def _invite(self, view: View, name: str) -> Response:
+        try:
+            return self.listing(view, self.users.invite_in_browser(name, view.visit.session, by=view.person))
+        except Denied as error:
+            return self.listing(view, error=error)
 
     def _chosen(self, view: View) -> Account:
         """The user that the page's path names."""

@@ -3,7 +3,10 @@ import re
 
 import pytest
 
+from gateway.conversations.records import ConversationRecord, MessageRecord, Speaker
+from gateway.domain.errors import Denied
 from gateway.domain.principal import Grant
+from gateway.domain.records import Draft
 from tests.support.accounts import accept_with_password, submit, whoami
 from tests.support.oauth import PASSWORD, Person, field
 from tests.support.passkeys import Device
@@ -85,6 +88,61 @@ def test_the_owner_invites_and_cancels_in_the_dashboard(services, visit, manage)
     assert guest.get(first).status_code == 403
     accept_with_password(guest, link_on(manage(f"{id}/invite")))
     assert whoami(guest) == "sam"
+
+
+def use(services, how):
+    sam, owner = services.clients.person("sam"), services.clients.person()
+    said = (MessageRecord(Speaker.USER, "I feel unwell."),)
+    match how:
+        case "password":
+            services.users.set_password("sam", PASSWORD)
+        case "client":
+            services.clients.add(sam, "laptop", Grant())
+        case "memory":
+            services.memories.remember(sam, Draft(content="Has asthma."))
+        case "conversation":
+            services.recorder.add(sam, [ConversationRecord(id="1", messages=said)])
+        case "share":
+            services.shares.accept(sam, services.shares.offer(owner, "family", "sam").name)
+        case "offer":
+            services.users.add("kim")
+            services.shares.offer(services.clients.person("kim"), "family", "sam")
+
+
+@pytest.mark.parametrize("how", ["password", "client", "memory", "conversation", "share", "offer"])
+def test_the_dashboard_makes_no_link_for_an_account_that_is_in_use(services, person, manage, how):
+    path = f"{services.users.add('sam').id}/invite"
+    assert path in person.http.get("/users").text
+    use(services, how)
+    refusal = manage(path)
+    assert (refusal.status_code, path in refusal.text) == (403, False)
+    assert "user invite sam" in refusal.text
+    assert services.users.named("sam").invited_until is None
+
+
+def test_the_dashboard_makes_no_link_for_a_user_with_only_a_passkey(services, visit, manage, invitation):
+    Device().accept(visit(services), invitation)
+    assert manage(f"{services.users.named('sam').user.id}/invite").status_code == 403
+
+
+def test_only_a_link_from_the_command_line_outlasts_the_accounts_first_use(services, visit, manage):
+    link, guest = link_on(manage("new", name="sam")), visit(services)
+    use(services, "offer")
+    looked_up = services.signin.invitation(link.partition("=")[2])
+    use(services, "memory")
+    assert guest.get(link).status_code == 403
+    with pytest.raises(Denied, match="used since"):
+        services.methods.set_password(looked_up, PASSWORD)
+    accept_with_password(guest, services.users.invite("sam").url)
+    assert whoami(guest) == "sam"
+
+
+def test_the_users_page_names_no_scope_that_others_share(services, person, manage):
+    services.users.add("sam")
+    use(services, "offer")
+    page = person.http.get("/users").text
+    assert "members lose them (1)" in page
+    assert "family" not in page
 
 
 def test_inviting_a_name_that_is_taken_hands_nobody_that_account(services, manage):
