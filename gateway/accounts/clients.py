@@ -13,7 +13,7 @@ from gateway.db import changes
 from gateway.db.changes import Action
 from gateway.db.database import Transaction
 from gateway.domain import limits
-from gateway.domain.errors import Invalid, NotFound
+from gateway.domain.errors import Denied, Invalid, NotFound
 from gateway.domain.principal import OWNER, Grant, Principal, ToolSet
 from gateway.domain.records import new_id
 from gateway.domain.zones import zone
@@ -75,6 +75,18 @@ class Clients:
         with self._core.db.read() as tx:
             shares = shares_sql.accepted_by(tx, person.user_id)
         return client.principal(zone=person.zone, shares=policy.shared_scopes(client, shares))
+
+    def unnamed(self, person: Principal, grant: Grant) -> Principal:
+        """A model that a person runs with no credential. It sees the shares that a new client would."""
+        with self._core.db.read() as tx:
+            client, timezone = clients.get(tx, person.client_id), users.timezone(tx, person.user_id)
+            shares = shares_sql.accepted_by(tx, person.user_id)
+        if not client:
+            raise Denied("That user has been removed. See `memory-gateway user list`.")
+        client = replace(client, kind=ClientKind.TOKEN, grant=grant)
+        return client.principal(
+            zone=zone(timezone or self._core.settings.timezone), shares=policy.shared_scopes(client, shares)
+        )
 
     def every(self, person: Principal) -> list[Client]:
         policy.require_person(person)

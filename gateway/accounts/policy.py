@@ -140,6 +140,11 @@ def project_of(principal: Principal, scope: str) -> str:
     return next((share.project for share in _covering(principal, scope) if share.project), scope)
 
 
+def is_read_by_others(scope: str, given: Iterable[Share]) -> bool:
+    """Whether one of a user's own scopes lies in a share that they have offered."""
+    return any(not share.ended and within(scope, share.scope) for share in given)
+
+
 def granted_scopes(principal: Principal) -> tuple[str, ...]:
     """The scopes that the principal is limited to. Empty means that it has them all."""
     return principal.grant.scopes

@@ -4,7 +4,6 @@ import signal
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -54,7 +53,7 @@ def command(
         caller = (
             partial(_client, services.authenticator, services.clients, person, client)
             if client
-            else _unnamed(services.code, person, tools)
+            else partial(services.clients.unnamed, person, _grant(services.code, person, tools))
         )
         caller()  # A wrong name is better reported now than at each call.
         with services.running():
@@ -79,8 +78,6 @@ def _client(authenticator: "Authenticator", clients: "Clients", person: Principa
     raise Denied("That client's access has ended. See `memory-gateway client list`.")
 
 
-def _unnamed(code: "Repositories", person: Principal, tools: str | None) -> Callable[[], Principal]:
-    """The caller is a model, so it gets none of a person's rights."""
+def _grant(code: "Repositories", person: Principal, tools: str | None) -> Grant:
     usual = (*Grant.tool_sets, ToolSet.CODE) if code.repositories(person) else Grant.tool_sets
-    grant = Grant(tool_sets=usual if tools is None else tool_sets_of(tools))
-    return lambda: replace(person, grant=grant, person=False)
+    return Grant(tool_sets=usual if tools is None else tool_sets_of(tools))

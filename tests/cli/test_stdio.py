@@ -112,6 +112,18 @@ def test_a_named_client_has_its_limits_and_ends_with_its_revocation(desk, home):
 
 
 @pytest.mark.slow
+def test_with_no_client_it_sees_shares_as_they_are_at_each_call(desk, home):
+    desk.run("user", "add", "sam", "--no-password")
+    desk.run("remember", "Tea at four.", "--scope", "family")
+    desk.run("share", "add", "family", "--with", "sam")
+    desk.run("share", "accept", "owner/family", "--user", "sam")
+    with raw(process(home, "--user", "sam")) as child:
+        assert "Tea at four." in ask(child, "recall")
+        desk.run("share", "remove", "family", "--with", "sam")
+        assert "No memories match" in ask(child, "recall")
+
+
+@pytest.mark.slow
 def test_the_code_tools_appear_once_code_is_indexed(desk, home, tmp_path):
     pytest.importorskip("tree_sitter")
     (tmp_path / "heron/.git").mkdir(parents=True)

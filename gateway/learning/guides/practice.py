@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gateway.accounts import policy
+from gateway.accounts.sharing import sql as shares_sql
 from gateway.db.database import Transaction
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
@@ -174,7 +175,8 @@ def _lookup(
 ) -> Memory | None:
     """By id, or else by name: in the scope, above it, in global and, if `anywhere`, in any other.
 
-    A shared guide is found by name only if `scope` names the share, since the caller is about to write to it.
+    A guide in a share, even the caller's own, is found by name only if `scope` lies in that share, since the
+    caller is about to write to it.
     """
     if is_id(name.upper()):
         memory = latest(tx, principal, find(tx, principal, name))
@@ -190,6 +192,8 @@ def _lookup(
     near = [memory for memory in named if within(scope, memory.scope) or memory.scope == GLOBAL]
     if near:
         return max(near, key=lambda memory: (within(scope, memory.scope), len(memory.scope)))
+    given = shares_sql.offered_by(tx, principal.user_id)
+    named = [memory for memory in named if not policy.is_read_by_others(memory.scope, given)]
     if anywhere and len({memory.scope for memory in named}) > 1:
         ids = ", ".join(memory.id for memory in named[:10])
         raise Invalid(f"Several scopes have a guide of that name. Give one's id as guide: {ids}.")

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from gateway.domain.errors import Denied
+from gateway.domain.principal import Grant
 from gateway.memories.editing import Edit
 from tests.support.sharing import HERON, SHARED, Assistant
 
@@ -205,3 +206,28 @@ def test_a_member_undoes_their_own_client_only_where_they_may_still_write(servic
         services.undo.revert(team.sam.person, team.sam.id, clock() - timedelta(days=1))
         assert team.owner("recall").ids == [current]
     assert services.briefings.unprompted(team.sam.principal) == []
+
+
+def test_a_model_with_no_credential_sees_no_share_that_is_kept_for_chosen_clients(services, team):
+    team.share(client_ids=[team.sam.id])
+    team.share(scope="family")
+    sam = team.sam.person
+    caller = services.clients.unnamed(sam, Grant())
+    assert ([share.scope for share in caller.shares], caller.person) == (["family"], False)
+    services.users.remove("sam")
+    with pytest.raises(Denied, match="removed"):
+        services.clients.unnamed(sam, Grant())
+
+
+def test_a_members_guide_does_not_draw_the_owners_private_learnings_into_the_share(team):
+    team.share()
+    for name in ("release", "habits"):
+        team.sam("guide_practice", guide=name, scope=SHARED, outcome="success")
+    private = team.owner.remember("Takes insulin at noon.", "health")
+    assert not team.owner("guide_practice", guide="release", outcome="failure", learnings=["Was ill."]).failed
+    assert not team.owner("guide_distill", id=private, guide="habits").failed
+    seen = team.sam("recall", detail="full", follow="all").text
+    assert "Was ill" not in seen
+    assert "insulin" not in seen
+    team.owner("guide_practice", guide="release", scope=HERON, outcome="success", learnings=["Tag first."])
+    assert "Tag first." in team.sam("recall", detail="full").text
