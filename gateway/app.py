@@ -38,9 +38,11 @@ from gateway.learning.review.reports import Review
 from gateway.learning.sessions import sql as sessions_sql
 from gateway.learning.sessions.lifecycle import Sessions
 from gateway.learning.sessions.tracker import SessionTracker
+from gateway.learning.suggestions import sql as suggestions_sql
 from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.memories.activity import Activity
 from gateway.memories.browsing import Browsing
+from gateway.memories.bulk.service import Bulk
 from gateway.memories.conflicts.detection import Detector
 from gateway.memories.conflicts.resolution import Conflicts
 from gateway.memories.curation import Curation
@@ -101,6 +103,7 @@ class Services:
         self.links = Links(core, writer)
         self.linker = Linker(core, writer, search, clients)
         self.curation = Curation(core, writer)
+        self.bulk = Bulk(core, writer, self.curation)
         self.conflicts = Conflicts(core, writer, self.links)
         self.feedback = Feedback(core)
         self.activity = Activity(core, self.usage)
@@ -118,7 +121,7 @@ class Services:
             core, search, self.message_indexer, self.conversation_reads
         )
         self.forgetting = Forgetting(core)
-        self.undo = Undo(core, writer, sessions_sql, self.forgetting)
+        self.undo = Undo(core, writer, sessions_sql, self.forgetting, suggestions_sql)
 
         self.code = Repositories(core)
         self.projects = Projects(core)

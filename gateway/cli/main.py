@@ -30,6 +30,7 @@ COMMANDS = (
         "timezone",
     ),
     *("share", "remember", "recall", "pin", "inbox", "library", "import", "history", "export", "vault"),
+    *("bulk", "scope", "undo"),
     *("backup", "restore", "replica", "purge", "reindex", "migrate", "code", "style"),
 )
 _MODULES = {"import": "importing"}

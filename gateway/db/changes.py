@@ -1,6 +1,13 @@
-"""The change log: who did what and when, never content. Its numbers follow commit order."""
+"""The change log: who did what and when, never content. Its numbers follow commit order.
+
+The rows that one action writes form a unit, which is shown as one line and undone as a whole. A unit is a
+transaction, unless `one_unit` joins several.
+"""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -8,6 +15,9 @@ from typing import Any
 
 from gateway.db.database import Row, Transaction, as_json, moment
 from gateway.domain.principal import Principal
+from gateway.domain.records import new_id
+
+_unit: ContextVar[str | None] = ContextVar("unit", default=None)
 
 
 class Action(StrEnum):
@@ -18,8 +28,10 @@ class Action(StrEnum):
     RETAG = "retag"  # before, after
     PIN = "pin"  # pinned
     LINK = "link"  # target, type, automatic
-    UNLINK = "unlink"  # target, type
+    UNLINK = "unlink"  # target, type, was: automatic or absent, guesses: those that it dropped
     VOTE = "vote"
+    ANSWER = "answer"  # suggestion, accepted
+    UNDO = "undo"  # effects, sessions, messages. The subject is a client or a share
     PURGE = "purge"
     REDACT = "redact"
     HISTORY_ADD = "history.add"  # messages: how many. It has no subject
@@ -56,15 +68,40 @@ class Change:
     action: str
     subject_id: str
     detail: dict[str, Any]
+    unit: str
+    undo: str | None
+    """The unit of the undo that reversed this change, or that made it."""
+
+
+@contextmanager
+def one_unit() -> Iterator[str]:
+    """Log the block's transactions as one action, and give its id."""
+    unit = _unit.get() or new_id()
+    token = _unit.set(unit)
+    try:
+        yield unit
+    finally:
+        _unit.reset(token)
 
 
 def record(
     tx: Transaction, principal: Principal, at: datetime, action: str, subject_id: str, **detail: object
 ) -> None:
     tx.execute(
-        "INSERT INTO changes (at, user_id, client_id, action, subject_id, detail) VALUES (?, ?, ?, ?, ?, ?)",
-        [at, principal.user_id, principal.client_id, action, subject_id, as_json(detail)],
+        "INSERT INTO changes (at, user_id, client_id, action, subject_id, detail, unit)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [at, principal.user_id, principal.client_id, action, subject_id, as_json(detail), _current(tx)],
     )
+
+
+def mark_undone(tx: Transaction, seqs: Sequence[int]) -> None:
+    """Note that the current unit has reversed these changes."""
+    tx.many("UPDATE changes SET undo = ? WHERE seq = ?", [(_current(tx), seq) for seq in seqs])
+
+
+def mark_undo_since(tx: Transaction, seq: int) -> None:
+    """Note that the changes after number `seq` only reverse others."""
+    tx.execute("UPDATE changes SET undo = unit WHERE seq > ?", [seq])
 
 
 def last(tx: Transaction) -> int:
@@ -80,5 +117,11 @@ def since(tx: Transaction, seq: int, limit: int = 1000) -> list[Change]:
 
 
 def change(row: Row) -> Change:
-    seq, at, user_id, client_id, action, subject_id, detail = row
-    return Change(seq, moment(at), user_id, client_id, action, subject_id, json.loads(detail))
+    seq, at, user_id, client_id, action, subject_id, detail, unit, undo = row
+    return Change(
+        seq, moment(at), user_id, client_id, action, subject_id, json.loads(detail), unit or "", undo
+    )
+
+
+def _current(tx: Transaction) -> str:
+    return _unit.get() or tx.id

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Protocol, TypeVar, overload
 
+from gateway.domain.records import new_id
 from gateway.domain.text import as_json as as_json
 
 Row = tuple[Any, ...]
@@ -27,6 +29,10 @@ class Transaction(ABC):
     """Runs SQL with `?` marks. Times are bound as microseconds, and booleans as 0 and 1."""
 
     engine: Engine
+
+    @cached_property
+    def id(self) -> str:
+        return new_id()
 
     @abstractmethod
     def rows(self, sql: str, params: Params = ()) -> list[Row]: ...
@@ -59,6 +65,22 @@ class Transaction(ABC):
 
     def column(self, sql: str, params: Params = ()) -> list[Any]:
         return [row[0] for row in self.rows(sql, params)]
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Take back only the block's writes if it raises."""
+        self.execute("SAVEPOINT part")
+        try:
+            yield
+        except Exception:
+            self.execute("ROLLBACK TO part")
+            self.execute("RELEASE part")
+            raise
+        self.execute("RELEASE part")
+
+
+class _RollBack(Exception):
+    pass
 
 
 class Replica(Protocol):
@@ -114,6 +136,13 @@ class Database(ABC):
             yield tx
         if wait:
             self.replica.confirm()
+
+    @contextmanager
+    def rehearse(self) -> Iterator[Transaction]:
+        """A write that is always rolled back, for a preview."""
+        with suppress(_RollBack), self._write() as tx:
+            yield tx
+            raise _RollBack
 
     @abstractmethod
     def _write(self) -> AbstractContextManager[Transaction]: ...

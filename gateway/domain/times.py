@@ -56,3 +56,11 @@ def parse_duration(text: str) -> timedelta:
     if not match or (seconds := float(match[1]) * _SECONDS[match[2]]) > _LONGEST:
         raise Invalid("Not a duration of up to 100 years. Write it as 90s, 15m, 1h, 30d or 2w.")
     return timedelta(seconds=seconds)
+
+
+def parse_moment(text: str, now: datetime, zone: tzinfo) -> datetime:
+    """Read a time, or a duration back from now."""
+    try:
+        return now - parse_duration(text)
+    except Invalid:
+        return parse_time(text, zone)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gateway.accounts import policy
-from gateway.accounts.records import Client
+from gateway.accounts.records import Client, ClientKind
 from gateway.accounts.sharing import sql as shares_sql
 from gateway.accounts.sharing.records import Share
 from gateway.accounts.sql import clients
@@ -12,7 +12,10 @@ from gateway.db.changes import Action, Change
 from gateway.db.clauses import Clause
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
-from gateway.domain.records import Memory, Status
+from gateway.domain.records import Memory
+from gateway.memories.changelog.reversal import REVERSIBLE
+from gateway.memories.changelog.units import by_unit, primary
+from gateway.memories.changelog.verbs import UNDID, headline, verb
 from gateway.memories.sql import activity, memories
 from gateway.memories.sql.activity import Read
 from gateway.memories.usage import Usage
@@ -34,6 +37,26 @@ class Event:
     """`USER/CLIENT`, in place of `client`, for a member's change in a shared scope."""
     share: str | None = None
     """The share that the event is about, in words."""
+    unit: str | None = None
+    """None for a read."""
+    more: int = 0
+    """How many other memories the same action changed."""
+    rest: tuple[Memory, ...] = ()
+    """As many of those as were asked for."""
+    reversible: bool = False
+    undone_by: str | None = None
+    """The unit of the undo that reversed all of it."""
+    pinned: bool | None = None
+    """If the action moved a pin as a side effect, whether one is left."""
+
+    @property
+    def is_undo(self) -> bool:
+        return self.verb == UNDID
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the person did it, in the dashboard or at the command line."""
+        return self.client is not None and self.client.kind is ClientKind.LOCAL
 
 
 @dataclass(frozen=True)
@@ -60,30 +83,19 @@ class Activity:
         policy.require_owner_of(owner, share)
         return self._changes(owner, activity.of_member(share), cursor)
 
+    def unit(self, person: Principal, id: str, listed: int = 1) -> Event | None:
+        """One action, with up to `listed` of the memories that it acted on. None if it changed nothing."""
+        policy.require_person(person)
+        with self._core.db.read() as tx:
+            units = by_unit(activity.of_unit(tx, activity.of_person(person), id))
+            return next(iter(_events(tx, person, units, listed)), None)
+
     def _changes(self, person: Principal, whose: Clause, cursor: int | None) -> Events:
         policy.require_person(person)
         with self._core.db.read() as tx:
-            found = activity.changes(tx, whose, cursor or 0, _PAGE + 1)
-            page = found[:_PAGE]
-            ids = [id for one in page for id in (one.subject_id, _other_id(one))]
-            known, named = _memories(tx, person, ids), _clients(tx, person)
-            members = {id: _member(tx, id) for id in {one.client_id for one in page} - named.keys()}
-            shares = _shares(tx, person)
-        hidden = _side_effects(found)
-        events = [
-            Event(
-                one.at,
-                named.get(one.client_id),
-                _verb(one, known.get(one.subject_id)),
-                known.get(one.subject_id),
-                known.get(_other_id(one)) or named.get(one.subject_id),
-                member=members.get(one.client_id),
-                share=shares.get(one.subject_id),
-            )
-            for one in page
-            if one.seq not in hidden
-        ]
-        return Events(events, (cursor or 0) + _PAGE if len(found) > _PAGE else None)
+            units = activity.units(tx, whose, cursor or 0, _PAGE + 1)
+            events = _events(tx, person, units[:_PAGE])
+        return Events(events, (cursor or 0) + _PAGE if len(units) > _PAGE else None)
 
     def reads(self, person: Principal, client_id: str | None = None, cursor: int | None = None) -> Events:
         self._catch_up(person)
@@ -102,70 +114,41 @@ class Activity:
         self._usage.flush_if_possible()
 
 
-_VERBS: dict[str, str] = {
-    Action.STATUS: "changed",
-    Action.RETAG: "retagged",
-    Action.LINK: "linked",
-    Action.UNLINK: "unlinked",
-    Action.VOTE: "rated",
-    Action.PURGE: "purged",
-    Action.REDACT: "redacted",
-    Action.HISTORY_ADD: "added chat history",
-    Action.HISTORY_FORGET: "forgot chat history",
-    Action.CLIENT_ADD: "added the client",
-    Action.CLIENT_SET: "changed the client",
-    Action.CLIENT_ROTATE: "rotated the client",
-    Action.CLIENT_REVOKE: "revoked the client",
-    Action.SHARE_OFFER: "shared",
-    Action.SHARE_REMOVE: "stopped sharing",
-    Action.SHARE_ACCEPT: "accepted",
-    Action.SHARE_SET: "changed the settings of",
-    Action.SHARE_DECLINE: "declined",
-    Action.SHARE_LEAVE: "left",
-    Action.USER_ADD: "added a user",
-    Action.USER_PASSWORD: "changed a password",
-    Action.USER_REMOVE: "removed a user",
-    Action.USER_INVITE: "made an invitation",
-    Action.USER_UNINVITE: "cancelled an invitation",
-    Action.USER_JOIN: "set up sign-in with an invitation",
-    Action.PASSKEY_ADD: "added a passkey",
-    Action.PASSKEY_REMOVE: "removed a passkey",
-    Action.IDENTITY_ADD: "linked an account",
-    Action.IDENTITY_REMOVE: "unlinked an account",
-}
-
-
-def _verb(change: Change, memory: Memory | None) -> str:
-    detail = change.detail
-    if change.action == Action.ADD and memory and not memory.approved:
-        return "proposed"
-    if change.action == Action.ADD:
-        return {0: "added", 1: "updated"}.get(len(detail.get("supersedes", ())), "merged")
-    if change.action == Action.PIN:
-        return "pinned" if detail.get("pinned") else "unpinned"
-    if change.action != Action.STATUS or not detail:  # Purging blanks the detail.
-        return _VERBS.get(change.action, change.action)
-    if detail["before"] == Status.PENDING:
-        return "approved" if detail["after"] == Status.ACTIVE else "rejected"
-    return {Status.TRASHED: "forgot", Status.SUPERSEDED: "superseded"}.get(detail["after"], "restored")
-
-
-def _side_effects(changes: list[Change]) -> set[int]:
-    """An update also supersedes and unpins, and forgetting also trashes old versions. One line says it all."""
-    versions = {one.subject_id for one in changes if one.detail.get("supersedes")}
-    moves = [one for one in changes if one.action == Action.STATUS]
-    retired = {(one.subject_id, one.seq - 1) for one in moves}
-    unpins = {
-        one.seq
-        for one in changes
-        if one.detail.get("pinned") is False and (one.subject_id, one.seq) in retired
-    }
-    return unpins | {
-        one.seq
-        for one in moves
-        if one.detail.get("by") in versions
-        or {one.detail.get("before"), one.detail.get("after")} == {Status.SUPERSEDED, Status.TRASHED}
-    }
+def _events(tx: Transaction, person: Principal, units: list[list[Change]], listed: int = 1) -> list[Event]:
+    """One for each unit, with up to `listed` of the memories that it acted on."""
+    headlines = [headline(unit) for unit in units]
+    ids = [
+        id
+        for rows in headlines
+        for one in rows[:listed]
+        for id in (one.subject_id, _other_id(one), *one.detail.get("supersedes", ()))
+    ]
+    known, named, shares = _memories(tx, person, ids), _clients(tx, person), _shares(tx, person)
+    members = {id: _member(tx, id) for id in {unit[0].client_id for unit in units} - named.keys()}
+    events = []
+    for unit, (one, *rest) in zip(units, headlines, strict=True):
+        reversible = [row for row in primary(unit) if row.action in REVERSIBLE and one.action != Action.UNDO]
+        aside = one.action not in (Action.PIN, Action.UNDO)
+        pins = [row.detail.get("pinned") for row in unit if aside and row.action == Action.PIN]
+        standing = any(not row.undo for row in reversible)
+        events.append(
+            Event(
+                unit[0].at,
+                named.get(one.client_id),
+                verb(one, known),
+                known.get(one.subject_id),
+                known.get(_other_id(one)) or named.get(one.subject_id),
+                member=members.get(one.client_id),
+                share=shares.get(one.subject_id),
+                unit=one.unit,
+                more=len(rest),
+                rest=tuple(known[row.subject_id] for row in rest[: listed - 1] if row.subject_id in known),
+                reversible=standing,
+                undone_by=reversible[0].undo if reversible and not standing else None,
+                pinned=any(pins) if pins else None,
+            )
+        )
+    return events
 
 
 def _other_id(change: Change) -> str:

@@ -31,6 +31,7 @@ class Shelf(StrEnum):
     PINNED = "pinned"
     OLD = "old"
     TRASH = "trash"
+    INBOX = "inbox"
 
 
 class WorkState(StrEnum):
@@ -39,7 +40,7 @@ class WorkState(StrEnum):
     CLOSED = "closed"
 
 
-_STATUS = {Shelf.OLD: Status.SUPERSEDED, Shelf.TRASH: Status.TRASHED}
+_STATUS = {Shelf.OLD: Status.SUPERSEDED, Shelf.TRASH: Status.TRASHED, Shelf.INBOX: Status.PENDING}
 
 
 @dataclass(frozen=True)
@@ -66,19 +67,42 @@ class Browsing:
     def listing(
         self, person: Principal, query: Query, shelf: Shelf = Shelf.CURRENT, source_id: str | None = None
     ) -> Listing:
-        policy.require_person(person)
         query = replace(query, follow=Follow.ACTIVE)
-        wanted = replace(
-            self._reader.filter(person, query),
-            statuses=(_STATUS.get(shelf, Status.ACTIVE),),
-            pinned=shelf is Shelf.PINNED or None,
-            source_id=source_id,
-        )
+        wanted = self._shelved(person, query, shelf, source_id)
         if query.text:
             return _part(self.matches(wanted, query), query)
         page = self._reader.page(wanted, query)
         with self._core.db.read() as tx:
             return Listing(page, memories.count(tx, wanted))
+
+    def matching(
+        self, person: Principal, query: Query, shelf: Shelf = Shelf.CURRENT, source_id: str | None = None
+    ) -> list[str]:
+        """The ids of all that pass the filters and hold every word, up to one more than can be changed at once.
+
+        Closeness in meaning is a guess, so it selects nothing.
+        """
+        wanted = self._shelved(person, query, shelf, source_id)
+        limits.check_size("query", query.text or "", limits.QUERY_BYTES)
+        words = list(dict.fromkeys(self._core.cleaner.clean(query.text or "").split()))
+        if len(words) > _MOST_FRAGMENTS:
+            raise Invalid(f"At most {_MOST_FRAGMENTS} words can select memories. Use fewer.")
+        with self._core.db.read() as tx:
+            if words:
+                found = memories.by_seqs(tx, person, browsing.containing(tx, wanted, words, limits.BULK + 1))
+            else:
+                found = memories.newest(tx, wanted, limits.BULK + 1)
+        return [memory.id for memory in found]
+
+    def _shelved(self, person: Principal, query: Query, shelf: Shelf, source_id: str | None) -> Filter:
+        policy.require_person(person)
+        return replace(
+            self._reader.filter(policy.without_shares(person) if shelf is Shelf.INBOX else person, query),
+            statuses=(_STATUS.get(shelf, Status.ACTIVE),),
+            pinned=shelf is Shelf.PINNED or None,
+            source_id=source_id,
+            last_versions=shelf is Shelf.TRASH,
+        )
 
     def matches(self, wanted: Filter, query: Query) -> ResultPage:
         """All that a typed text finds: what holds its fragments, then what is close in meaning.

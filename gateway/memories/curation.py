@@ -1,4 +1,4 @@
-"""What only a person decides: pins, and the proposals in the inbox."""
+"""What only a person decides: pins, the proposals in the inbox, and going back to an old version."""
 
 from dataclasses import dataclass
 
@@ -45,26 +45,49 @@ class Curation:
 
     def approve(self, person: Principal, id: str) -> Memory:
         with self._core.db.write() as tx:
-            proposal = _pending(tx, person, id)
-            olds = memories.by_ids(tx, person, versions.proposed(tx, proposal.id))
-            for old in olds:
-                if old.status is not Status.ACTIVE:
-                    raise Stale(
-                        f"{proposal.id} would replace {old.id}, which has been {old.status} since."
-                        " Reject it, and edit the current version if need be.",
-                        latest(tx, person, old),
-                    )
-            versions.withdraw(tx, proposal.id)
-            self._writer.set_status(tx, person, proposal.id, Status.PENDING, Status.ACTIVE)
-            reworded = any(old.content != proposal.content for old in olds)
-            self._writer.supersede(tx, person, [old.id for old in olds], proposal.id, reworded=reworded)
-            return find(tx, person, id)
+            return self.decide(tx, person, id, approve=True)
 
     def reject(self, person: Principal, id: str) -> Memory:
         """Move a proposal to the trash, where no other client can see it."""
         with self._core.db.write() as tx:
-            self._writer.trash(tx, person, _pending(tx, person, id).id)
+            return self.decide(tx, person, id, approve=False)
+
+    def decide(self, tx: Transaction, person: Principal, id: str, *, approve: bool) -> Memory:
+        """Approve or reject inside the caller's transaction."""
+        proposal = _pending(tx, person, id)
+        if not approve:
+            self._writer.trash(tx, person, proposal.id)
             return find(tx, person, id)
+        olds = memories.by_ids(tx, person, versions.proposed(tx, proposal.id))
+        for old in olds:
+            if old.status is not Status.ACTIVE:
+                raise Stale(
+                    f"{proposal.id} would replace {old.id}, which has been {old.status} since."
+                    " Reject it, and edit the current version if need be.",
+                    latest(tx, person, old),
+                )
+        versions.withdraw(tx, proposal.id)
+        self._writer.set_status(tx, person, proposal.id, Status.PENDING, Status.ACTIVE)
+        reworded = any(old.content != proposal.content for old in olds)
+        self._writer.supersede(tx, person, [old.id for old in olds], proposal.id, reworded=reworded)
+        return find(tx, person, id)
+
+    def restore_version(self, person: Principal, id: str, current_id: str) -> Memory:
+        """Write an old version again as the next one, taking the memory out of the trash if it is there.
+
+        `current_id` is the latest version that the person saw.
+        """
+        policy.require_person(person)
+        with self._core.db.write() as tx:
+            old = find(tx, person, id)
+            current = latest(tx, person, old)
+            if current.id != current_id or current.id == old.id:
+                raise Stale(f"{old.id} has been changed since, so nothing was restored.", current)
+            self._writer.restore(tx, person, current.id)
+            draft = policy.authorize_and_redact(person, old.draft(), self._core.cleaner)
+            return find(
+                tx, person, self._writer.add(tx, person, draft, [find_active(tx, person, current.id)])
+            )
 
 
 def _pending(tx: Transaction, person: Principal, id: str) -> Memory:

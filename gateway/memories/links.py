@@ -8,7 +8,7 @@ from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Memory, Status
 from gateway.memories.lookup import find, find_active, require_active
-from gateway.memories.sql import links, memories
+from gateway.memories.sql import links, memories, versions
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 
@@ -60,7 +60,8 @@ class Links:
     def _supersede(
         self, tx: Transaction, principal: Principal, new: Memory, old: Memory, remove: bool
     ) -> bool:
-        if (old.superseded_by == new.id) != remove:
+        # The successor may have had new versions since, and only the latest can be named.
+        if (new.id in versions.lineage(tx, old.id)) != remove:
             return False
         if remove:
             self._writer.detach(tx, principal, old.id)

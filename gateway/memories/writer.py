@@ -19,7 +19,7 @@ from gateway.domain.records import Link, LinkType, Memory, Status, new_id
 from gateway.domain.sharing import is_shared
 from gateway.domain.times import Clock
 from gateway.memories.index import keywords
-from gateway.memories.sql import links, memories, personal, redactions, replacements, versions
+from gateway.memories.sql import activity, links, memories, personal, redactions, replacements, versions
 from gateway.memories.sql.memories import RowState
 from gateway.safety.cleaning import Clean
 from gateway.safety.drafts import CleanDraft
@@ -71,9 +71,6 @@ class Writer:
             versions.propose(tx, state.id, old_ids)
         elif olds:
             self.supersede(tx, principal, old_ids, state.id, reworded=reworded)
-            # A pin vouches for one text, so only the same person's edit keeps it.
-            if principal.person and any(old.pinned for old in olds):
-                personal.set_pinned(tx, principal.user_id, state.id, True)
         return state.id
 
     def supersede(
@@ -91,13 +88,16 @@ class Writer:
         A successor that outlives an undo needs `log_links`, so that the undo can take them back.
         """
         owner_id = self._authorize(tx, principal, new_id)
+        pinned = any(principal.user_id in personal.pinned_by(tx, id) for id in old_ids)
         for old_id in old_ids:
             if self._authorize(tx, principal, old_id) != owner_id:
                 raise Denied("Only a memory of the same owner can supersede another. Link them instead.")
-            self._unpin(tx, principal, owner_id, old_id)
             versions.supersede(tx, old_id, new_id, self._clock())
             replacements.hand_over(tx, old_id, new_id, reworded=reworded)
             self.set_status(tx, principal, old_id, Status.ACTIVE, Status.SUPERSEDED, by=new_id)
+        # A pin vouches for one text, so it passes on only when the same person chooses the next.
+        if pinned and principal.person:
+            self._pin_active(tx, principal, new_id)
         successor = dict.fromkeys(old_ids, new_id)
         for link in links.touching(tx, old_ids):
             moved = replace(
@@ -118,6 +118,15 @@ class Writer:
         """Make a superseded memory current again."""
         self.set_status(tx, principal, old_id, Status.SUPERSEDED, Status.ACTIVE)
         versions.detach(tx, old_id)
+        self._repin(tx, principal, old_id)
+
+    def unapprove(self, tx: Transaction, principal: Principal, id: str) -> None:
+        """Make an approved memory a proposal again, and bring back what it superseded."""
+        old_ids = versions.predecessors(tx, id)
+        self.set_status(tx, principal, id, Status.ACTIVE, Status.PENDING)
+        for old_id in old_ids:
+            self.detach(tx, principal, old_id)
+        versions.propose(tx, id, old_ids)
 
     def revert(self, tx: Transaction, principal: Principal, latest: Memory) -> None:
         """Trash one active or pending version, and bring back what it superseded."""
@@ -131,7 +140,7 @@ class Writer:
     def trash(self, tx: Transaction, principal: Principal, id: str) -> None:
         """Trash every version within the grant. None becomes current: one outside it stays superseded."""
         for latest in memories.by_ids(tx, principal, versions.lineage(tx, id)[-1:]):
-            self._unpin(tx, principal, self._authorize(tx, principal, latest.id), latest.id)
+            self._authorize(tx, principal, latest.id)
         for version in _granted_versions(tx, principal, id):
             self.set_status(tx, principal, version.id, version.status, Status.TRASHED)
 
@@ -141,12 +150,16 @@ class Writer:
             current = Status.ACTIVE if version.approved else Status.PENDING
             status = Status.SUPERSEDED if version.successor_id else current
             self.set_status(tx, principal, version.id, version.status, status)
+            if (version.status, status) == (Status.TRASHED, Status.ACTIVE):
+                self._repin(tx, principal, version.id)
 
     def set_status(
         self, tx: Transaction, principal: Principal, id: str, before: Status, after: Status, **detail: object
     ) -> None:
         if before is not after:
             owner_id = self._authorize(tx, principal, id)
+            if before is Status.ACTIVE:
+                self._unpin(tx, principal, owner_id, id)
             memories.set_status(tx, id, after, self._clock())
             self._log(tx, principal, owner_id, Action.STATUS, id, before=before, after=after, **detail)
 
@@ -171,14 +184,35 @@ class Writer:
             self._log(tx, principal, owner_id, Action.LINK, link.source_id, **detail)
         return added
 
-    def unlink(self, tx: Transaction, principal: Principal, link: Link) -> bool:
+    def unlink(
+        self,
+        tx: Transaction,
+        principal: Principal,
+        link: Link,
+        *,
+        dismiss: bool = False,
+        keep_guesses: bool = False,
+    ) -> bool:
+        """Return whether there was such a link. `dismiss` logs a removal even if not, which a scan looks for."""
         owner_id = self._authorize(tx, principal, link.source_id, link.target_id)
-        if link.type is LinkType.CONTRADICTS:
-            replacements.remove(tx, link.source_id, link.target_id)
-        if removed := links.remove(tx, link):
-            detail = {"target": link.target_id, "type": link.type}
+        removed = links.remove(tx, link)
+        if removed or dismiss:
+            detail: dict[str, object] = {"target": link.target_id, "type": link.type}
+            if not removed or removed.automatic:
+                detail["was"] = "automatic" if removed else "absent"
+            if link.type is LinkType.CONTRADICTS and not keep_guesses:
+                detail["guesses"] = replacements.remove(tx, link.source_id, link.target_id)
             self._log(tx, principal, owner_id, Action.UNLINK, link.source_id, **detail)
-        return removed
+        return removed is not None
+
+    def _repin(self, tx: Transaction, principal: Principal, id: str) -> None:
+        """A person who brings a memory back gets back the pin that it lost. A client cannot pin."""
+        if principal.person and activity.retired_pinned(tx, principal.user_id, id):
+            self._pin_active(tx, principal, id)
+
+    def _pin_active(self, tx: Transaction, principal: Principal, id: str) -> None:
+        if (memory := memories.get(tx, principal, id)) and memory.status is Status.ACTIVE:
+            self.pin(tx, principal, memory, True)
 
     def _authorize(self, tx: Transaction, principal: Principal, *ids: str) -> str:
         """Check a member's role for a change to a memory, or to the link between two. Return whose log it is for.

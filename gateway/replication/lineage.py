@@ -37,7 +37,10 @@ def marked(tx: Transaction, clock: Clock) -> Iterator[None]:
     last, written = changes.last(tx), tx.value("SELECT total_changes()")
     yield
     if changes.last(tx) == last and tx.value("SELECT total_changes()") > written:
-        tx.execute("INSERT INTO changes VALUES (NULL, ?, '', '', 'mark', ?, '{}')", [clock(), new_id()])
+        columns = "at, user_id, client_id, action, subject_id, detail"
+        tx.execute(
+            f"INSERT INTO changes ({columns}) VALUES (?, '', '', 'mark', ?, '{{}}')", [clock(), new_id()]
+        )
 
 
 def has_position(tx: Transaction, position: LogPosition) -> bool:

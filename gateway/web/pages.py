@@ -1,5 +1,6 @@
 """HTML pages: one template environment, and the headers that every page carries."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import sha256
@@ -9,6 +10,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
+
+from gateway.web.explanations import explained, with_code
 
 _STATIC = Path(__file__).with_name("static")
 _POLICY = (
@@ -40,6 +43,8 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals["static"] = lambda name: f"{_static_path()}/{name}"
+templates.globals["once"] = lambda: secrets.token_urlsafe(12)
+templates.filters |= {"explained": explained, "with_code": with_code}
 
 
 def page(

@@ -5,8 +5,9 @@ import re
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from starlette.concurrency import run_in_threadpool
@@ -25,6 +26,7 @@ from gateway.domain.limits import REQUEST_BYTES
 from gateway.domain.principal import Principal
 from gateway.runtime.address import Address
 from gateway.web.gate import peer, status_of
+from gateway.web.once import Answers
 from gateway.web.pages import page, redirect
 from gateway.web.threads import ThreadLimit
 
@@ -89,6 +91,7 @@ class _Cookies:
 class SessionGate:
     signin: SignIn
     address: Address
+    _answers: Answers = field(default_factory=Answers, init=False)
 
     def signed_in(
         self, handler: Callable[[Visit], Response], anonymous: Callable[[Request], Response] | None = None
@@ -107,7 +110,9 @@ class SessionGate:
             visit = Visit(
                 request=request, session=session, principal=principal, csrf=csrf_token(token), form=form
             )
-            return await run_in_threadpool(handler, visit)
+            return await run_in_threadpool(
+                self._answers.once, token, here(request), form, partial(handler, visit)
+            )
 
         return endpoint
 

@@ -70,7 +70,13 @@ def test_each_shelf_holds_its_own(services, owner, principal, write, listed):
     services.curation.pin(owner, write("Pinned").id)
     services.memories.forget(owner, write("Forgotten").id)
     services.memories.update(laptop, write("Old").id, Edit(content="New"))
-    assert [listed(None, shelf) for shelf in Shelf] == [["New", "Pinned"], ["Pinned"], ["Old"], ["Forgotten"]]
+    assert [listed(None, shelf) for shelf in Shelf] == [
+        ["New", "Pinned"],
+        ["Pinned"],
+        ["Old"],
+        ["Forgotten"],
+        [],
+    ]
     assert listed("forgotten", Shelf.TRASH) == ["Forgotten"]
     assert listed(None, Shelf.CURRENT, laptop.client_id) == ["New"]
 

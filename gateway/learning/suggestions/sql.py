@@ -33,6 +33,10 @@ def mark(tx: Transaction, user_id: str, one: SuggestionMark) -> None:
     )
 
 
+def reopen(tx: Transaction, user_id: str, id: str) -> None:
+    tx.execute("DELETE FROM suggestions WHERE user_id = ? AND id = ?", [user_id, id])
+
+
 def of_user(tx: Transaction, user_id: str) -> list[SuggestionMark]:
     rows = tx.rows("SELECT id, kind, state, subjects, at FROM suggestions WHERE user_id = ?", [user_id])
     return [

@@ -1,6 +1,7 @@
 """Suggestions for upkeep. They are worked out afresh from the memories; only answers are stored."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,6 +9,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gateway.accounts import policy
+from gateway.db import changes
+from gateway.db.changes import Action
 from gateway.db.database import Transaction
 from gateway.domain.budget import shorten
 from gateway.domain.errors import NotFound, Unavailable
@@ -25,7 +28,6 @@ from gateway.memories.sql import memories, scans, versions
 from gateway.memories.sql.filters import Filter
 from gateway.runtime.core import Core
 from gateway.search.overlap import relatedness, topic
-from gateway.search.terms import STOP_WORDS
 
 _ACTIONS = {
     SuggestionKind.MERGE: "Accepting merges them, and keeps both in history.",
@@ -34,6 +36,7 @@ _ACTIONS = {
     SuggestionKind.ARCHIVE: "Accepting moves it to the trash, which can be undone.",
 }
 _OPENING = 1000
+_NAME = 60
 _LEARNING_TOKENS = 600
 _OF_A_KIND = 5
 _NUDGE_EVERY = timedelta(days=1)
@@ -58,6 +61,7 @@ class Suggestion:
 class Response:
     message: str
     memories: tuple[Memory, ...] = ()
+    kind: SuggestionKind | None = None
 
 
 class Suggestions:
@@ -108,13 +112,14 @@ class Suggestions:
         subjects = self._loaded(principal, finding).memories if finding else ()
         if not finding or len(subjects) < len(finding.subjects):
             raise NotFound("That suggestion is not open. List the suggestions again for those that are.")
-        response = (
-            self._carry_out(principal, finding.kind, subjects)
-            if accept
-            else Response("Dismissed. It will not return, and its kind will be offered less.")
-        )
-        self._mark(principal, finding, SuggestionState.ACCEPTED if accept else SuggestionState.DISMISSED)
-        return response
+        with changes.one_unit():
+            response = (
+                self._carry_out(principal, finding.kind, subjects)
+                if accept
+                else Response("Dismissed. It will not return, and its kind will be offered less.")
+            )
+            self._mark(principal, finding, SuggestionState.ACCEPTED if accept else SuggestionState.DISMISSED)
+        return replace(response, kind=finding.kind)
 
     def _glance(self, principal: Principal, now: datetime) -> Suggestion | None:
         """Look at the likeliest part of the store, then rest in proportion, so that writes stay quick."""
@@ -199,7 +204,7 @@ class Suggestions:
                 )
 
     def _guide_for(self, principal: Principal, subjects: Sequence[Memory]) -> str:
-        """The scope's guide on the same subject, or else a name made of what the memories share."""
+        """The scope's guide on the same subject, or else a name for a new one."""
         text = " ".join(
             f"{one.title or ''} {' '.join(one.tags)} {one.content[:_OPENING]}" for one in subjects
         )
@@ -211,8 +216,7 @@ class Suggestions:
                 fits = (name and name <= about) or relatedness(about, topic(guide.title, guide.content))
                 if fits and guide.scope == subjects[0].scope:
                     return guide.id
-        words = Counter(word for word in re.findall(r"\w{2,30}", text.lower()) if word not in STOP_WORDS)
-        return " ".join(word for word, _ in words.most_common(3)) or "lessons"
+        return _name_for(subjects)
 
     def _loaded(self, principal: Principal, finding: UpkeepFinding) -> Suggestion:
         with self._core.db.read() as tx:
@@ -229,6 +233,23 @@ class Suggestions:
         with self._core.db.write(wait=state is not SuggestionState.OFFERED) as tx:
             mark = SuggestionMark(finding.id, finding.kind, state, finding.subjects, self._core.clock())
             sql.mark(tx, principal.user_id, mark)
+            if state is not SuggestionState.OFFERED:
+                detail = {"suggestion": finding.id, "accepted": state is SuggestionState.ACCEPTED}
+                changes.record(tx, principal, mark.at, Action.ANSWER, finding.subjects[0], **detail)
+
+
+def _name_for(subjects: Sequence[Memory]) -> str:
+    """Name a new guide after words that a writer chose: a tag that all share, a title, or the opening words."""
+    first = subjects[0]
+    if shared := [tag for tag in first.tags if all(tag in one.tags for one in subjects)]:
+        return f"Lessons on {shared[0]}"
+    if title := next((one.title for one in subjects if one.title), None):
+        return title
+    opening = re.split(r"(?<=[.!?])\s|\n", min((one.content.strip() for one in subjects), key=len))[0]
+    return (
+        textwrap.shorten(opening[:_OPENING], _NAME, placeholder="…").strip("#. ").removeprefix("…")
+        or "Lessons"
+    )
 
 
 def _sample(tx: Transaction, wanted: Filter, depth: int) -> list[Sketch]:

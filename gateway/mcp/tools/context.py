@@ -119,10 +119,14 @@ def relate(links: Links, conflicts: Conflicts, principal: Principal, args: Relat
     if args.remove and args.type is LinkType.CONTRADICTS and not changed:
         conflicts.dismiss(principal, args.id, args.target)  # A scan may have reported it.
         return "Noted: both hold."
+    if args.remove and changed and args.type is LinkType.SUPERSEDES:
+        return "The target is current again."
     if args.remove:
         return "Link removed." if changed else "They were not linked that way."
     if args.type is LinkType.SUPERSEDES:
-        return "The target is superseded, and stays in history."
+        return (
+            "The target is superseded, and stays in history. If that was wrong, repeat this with remove=true."
+        )
     return "Linked." if changed else "They were already linked."
 
 

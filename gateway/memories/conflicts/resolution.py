@@ -14,7 +14,7 @@ from gateway.memories.conflicts.statements import READ_CHARACTERS, Statement, st
 from gateway.memories.links import Links
 from gateway.memories.lookup import find_active
 from gateway.memories.sketches import Sketch
-from gateway.memories.sql import links, memories, replacements, scans
+from gateway.memories.sql import memories, replacements, scans
 from gateway.memories.sql.filters import Filter
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
@@ -74,10 +74,7 @@ class Conflicts:
         policy.require_change(principal)
         with self._core.db.write() as tx:
             one, other = (find_active(tx, principal, id) for id in (one_id, other_id))
-            link = Link(one.id, other.id, LinkType.CONTRADICTS, automatic=True)
-            # The log's record of a removal is what a scan looks for.
-            links.add(tx, link)
-            self._writer.unlink(tx, principal, link)
+            self._writer.unlink(tx, principal, Link(one.id, other.id, LinkType.CONTRADICTS), dismiss=True)
 
 
 def _unsettled(tx: Transaction, principal: Principal) -> list[tuple[str, str]]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gateway.accounts.sharing.records import Share
-from gateway.db.changes import Action, Change, change
+from gateway.db.changes import Action, Change, change, last, since
 from gateway.db.clauses import Clause, all_of, any_of, in_scopes
 from gateway.db.database import Transaction, moment
 from gateway.domain.principal import Principal
 from gateway.memories.sql.filters import visible
 
 _CLIENTS = "SELECT id FROM clients WHERE user_id = ?"
+_ROWS_A_STEP = 500
 
 
 @dataclass(frozen=True)
@@ -78,21 +79,46 @@ def of_member(share: Share) -> Clause:
     return sql, [share.owner_id, share.member_id, *params]
 
 
-def changes(tx: Transaction, whose: Clause, skip: int, limit: int) -> list[Change]:
-    """Newest first, without the links that the gateway made by itself."""
+def units(tx: Transaction, whose: Clause, skip: int, limit: int) -> list[list[Change]]:
+    """Whole units, newest first, without the links that the gateway made by itself. Each is oldest first."""
+    condition, params = all_of([whose, ("c.detail NOT LIKE ?", ['%"automatic":true%'])])
+    sql = f"SELECT seq, unit FROM changes c WHERE {condition} AND seq < ? ORDER BY seq DESC LIMIT {_ROWS_A_STEP}"
+    found: dict[str | int, None] = {}
+    below = last(tx) + 1
+    while len(found) < skip + limit and (rows := tx.rows(sql, [*params, below])):
+        found |= {unit or seq: None for seq, unit in rows}
+        below = rows[-1][0]
+    return [
+        of_unit(tx, whose, key) if isinstance(key, str) else since(tx, key - 1, 1)
+        for key in list(found)[skip : skip + limit]
+    ]
+
+
+def of_unit(tx: Transaction, whose: Clause, unit: str) -> list[Change]:
+    """Oldest first."""
     condition, params = whose
-    rows = tx.rows(
-        f"SELECT * FROM changes c WHERE {condition} AND detail NOT LIKE ? ORDER BY seq DESC LIMIT ? OFFSET ?",
-        [*params, '%"automatic":true%', limit, skip],
+    # As a result column, the condition cannot tempt the planner away from the unit's index.
+    rows = tx.rows(f"SELECT {condition}, c.* FROM changes c WHERE c.unit = ? ORDER BY seq", [*params, unit])
+    return [change(row[1:]) for row in rows if row[0]]
+
+
+def changes_since(tx: Transaction, whose: Clause, start: datetime) -> list[Change]:
+    """Newest first. A unit that began before `start` and ended after it is given whole."""
+    condition, params = whose
+    recent = f"SELECT c.unit FROM changes c WHERE {condition} AND c.at >= ?"
+    sql = f"SELECT * FROM changes c WHERE {condition} AND c.unit IN ({recent}) ORDER BY seq DESC"
+    return [change(row) for row in tx.rows(sql, [*params, *params, start])]
+
+
+def retired_pinned(tx: Transaction, user_id: str, id: str) -> bool:
+    """Whether the user's pin was dropped when a memory was last trashed or superseded."""
+    sql = (
+        "SELECT * FROM changes WHERE subject_id = ? AND (action = ? AND detail LIKE ? OR action = ? AND user_id = ?)"
+        " ORDER BY seq DESC LIMIT 2"
     )
-    return [change(row) for row in rows]
-
-
-def changes_since(tx: Transaction, whose: Clause, since: datetime) -> list[Change]:
-    """Newest first."""
-    condition, params = whose
-    sql = f"SELECT * FROM changes c WHERE {condition} AND at >= ? ORDER BY seq DESC"
-    return [change(row) for row in tx.rows(sql, [*params, since])]
+    rows = tx.rows(sql, [id, Action.STATUS, '%"before":"active"%', Action.PIN, user_id])
+    found = [change(row) for row in rows]
+    return [one.action for one in found] == [Action.STATUS, Action.PIN] and found[0].unit == found[1].unit
 
 
 def history(tx: Transaction, subject_id: str, action: Action) -> list[Change]:

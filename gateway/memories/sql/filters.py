@@ -38,6 +38,8 @@ class Filter:
     pinned: bool | None = None
     closed: bool | None = None
     source_id: str | None = None
+    last_versions: bool = False
+    """Without the old versions that went to the trash together with their successor."""
 
 
 def where(wanted: Filter, m: str = "m") -> Clause:
@@ -71,6 +73,11 @@ def _columns(wanted: Filter, m: str) -> list[Clause]:
     if wanted.valid_at:
         lasting = f"{m}.valid_until IS NULL OR {m}.valid_until >= ? OR {m}.type IN ({marks(WORK)})"
         clauses.append((f"({lasting})", [wanted.valid_at, *WORK]))
+    if wanted.last_versions:
+        successor = (
+            f"SELECT 1 FROM supersessions s JOIN memories n ON n.id = s.new_id WHERE s.old_id = {m}.id"
+        )
+        clauses.append((f"NOT EXISTS ({successor} AND n.status = 'trashed')", []))
     if wanted.pinned is not None:
         clauses.append(personal.pinned(wanted.principal, wanted.pinned, m))
     comparisons = {

@@ -1,6 +1,7 @@
 """Typed links between memories."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gateway.db.database import Transaction, batches, marks
 from gateway.domain.principal import Principal
@@ -20,8 +21,11 @@ def add(tx: Transaction, link: Link) -> bool:
     return tx.execute(sql, [*_key(link), link.automatic]) > 0
 
 
-def remove(tx: Transaction, link: Link) -> bool:
-    return tx.execute("DELETE FROM links WHERE source_id = ? AND target_id = ? AND type = ?", _key(link)) > 0
+def remove(tx: Transaction, link: Link) -> Link | None:
+    """Return the link as it was, if there was one."""
+    sql = "DELETE FROM links WHERE source_id = ? AND target_id = ? AND type = ? RETURNING automatic"
+    row = tx.row(sql, _key(link))
+    return replace(link, automatic=bool(row[0])) if row else None
 
 
 def touching(tx: Transaction, ids: Sequence[str]) -> list[Link]:

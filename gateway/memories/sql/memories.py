@@ -70,8 +70,10 @@ def insert(tx: Transaction, draft: CleanDraft, state: RowState) -> int:
 
 
 def set_status(tx: Transaction, id: str, status: Status, now: datetime) -> None:
-    """Only an active memory is pinned, and becoming active is approval."""
-    rest = "approved = 1" if status is Status.ACTIVE else "pinned = 0"
+    """Only an active memory is pinned. Becoming active is approval, and becoming pending withdraws it."""
+    rest = {Status.ACTIVE: "approved = 1", Status.PENDING: "approved = 0, pinned = 0"}.get(
+        status, "pinned = 0"
+    )
     tx.execute(f"UPDATE memories SET status = ?, updated = ?, {rest} WHERE id = ?", [status, now, id])
     tx.execute("UPDATE member_usage SET pinned = 0 WHERE memory_id = ?", [id])
 
@@ -114,11 +116,13 @@ def exists(tx: Transaction, wanted: Filter) -> bool:
 
 
 def newest(tx: Transaction, wanted: Filter, limit: int, *, older_than: Memory | None = None) -> list[Memory]:
+    """The trash is in the order of forgetting, and all else in that of writing."""
     condition, params = where(wanted)
+    age = "updated" if wanted.statuses == (Status.TRASHED,) else "created"
     if older_than:
-        condition += " AND (m.created, m.seq) < (?, ?)"
-        params += [older_than.created, older_than.seq]
-    order = "ORDER BY m.created DESC, m.seq DESC LIMIT ?"
+        condition += f" AND (m.{age}, m.seq) < (?, ?)"
+        params += [getattr(older_than, age), older_than.seq]
+    order = f"ORDER BY m.{age} DESC, m.seq DESC LIMIT ?"
     seqs = tx.column(f"SELECT m.seq FROM memories m WHERE {condition} {order}", [*params, limit])
     return by_seqs(tx, wanted.principal, seqs)
 

@@ -24,9 +24,12 @@ def add(tx: Transaction, guesses: Sequence[Replacement]) -> None:
     )
 
 
-def remove(tx: Transaction, one_id: str, other_id: str) -> None:
-    sql = "DELETE FROM replacements WHERE old_id = ? AND new_id = ?"
-    tx.many(sql, [(one_id, other_id), (other_id, one_id)])
+def remove(tx: Transaction, one_id: str, other_id: str) -> list[Replacement]:
+    """Drop the guesses between two memories, and return them."""
+    sql = "DELETE FROM replacements WHERE old_id = ? AND new_id = ? RETURNING old_id, new_id, likelihood"
+    return [
+        Replacement(*row) for ends in ((one_id, other_id), (other_id, one_id)) for row in tx.rows(sql, ends)
+    ]
 
 
 def hand_over(tx: Transaction, version_id: str, successor_id: str, *, reworded: bool) -> None:

@@ -78,15 +78,26 @@ def linked_to_guides(tx: Transaction, principal: Principal, ids: Sequence[str]) 
 
 
 def severed(tx: Transaction, ids: Sequence[str]) -> set[tuple[frozenset[str], str]]:
-    """The ends and type of each link that someone removed, starting from one of `ids`."""
-    return {
-        (frozenset((id, detail["target"])), detail["type"])
+    """The ends and type of each link that someone removed, starting from one of `ids`.
+
+    The removal was a judgement on two texts, so it holds for every version of them with the same words.
+    """
+    twins = (
+        "FROM memories m JOIN memories twin ON twin.fingerprint = m.fingerprint AND twin.user_id = m.user_id"
+    )
+    removals = [
+        (id, json.loads(text))
         for batch in batches(ids)
         for id, text in tx.rows(
-            f"SELECT subject_id, detail FROM changes WHERE subject_id IN ({marks(batch)}) AND action = ?",
+            f"SELECT m.id, c.detail {twins} JOIN changes c ON c.subject_id = twin.id"
+            f" WHERE m.id IN ({marks(batch)}) AND c.action = ? AND c.undo IS NULL",
             [*batch, Action.UNLINK],
         )
-        for detail in [json.loads(text)]
+    ]
+    return {
+        (frozenset((id, target)), detail["type"])
+        for id, detail in removals
+        for target in tx.column(f"SELECT twin.id {twins} WHERE m.id = ?", [detail["target"]])
     }
 
 

@@ -5,6 +5,7 @@ from starlette.routing import BaseRoute
 from gateway.app import Services
 from gateway.web.dashboard.account import AccountPages
 from gateway.web.dashboard.activity import ActivityPages
+from gateway.web.dashboard.bulk import BulkPages
 from gateway.web.dashboard.clients import ClientLookup, ClientPages
 from gateway.web.dashboard.conversations import ConversationPages
 from gateway.web.dashboard.editing import EditingPages
@@ -23,12 +24,13 @@ def routes(s: Services) -> list[BaseRoute]:
     """Every page is behind sign-in."""
     core = s.core
     gate = SessionGate(s.signin, core.address)
-    layout = Layout(core.clock, s.browsing, s.conflicts, s.shares, lambda: core.unreplicated)
+    layout = Layout(core.clock, s.browsing, s.conflicts, s.shares, s.activity, lambda: core.unreplicated)
     lookup = ClientLookup(s.clients, s.authenticator)
     pages = [
         *OverviewPage(s.browsing, s.reader, lookup, s.guides, s.sessions, core.settings).routes(),
         # Editing comes before memories, or /memories/new would be read as an id.
-        *EditingPages(s.memories, s.reader, s.curation, s.links).routes(),
+        *EditingPages(s.memories, s.reader, s.curation, s.links, s.bulk).routes(),
+        *BulkPages(s.bulk, s.browsing, s.reader).routes(),
         *MemoryPages(s.reader, s.browsing, s.links, s.activity, s.clients).routes(),
         *ConversationPages(s.conversations, s.conversation_reads).routes(),
         *GraphPages(s.graph, s.reader, s.links).routes(),

@@ -11,7 +11,7 @@ from gateway.accounts.authentication import Authenticator
 from gateway.accounts.clients import Clients
 from gateway.accounts.records import Client, ClientKind
 from gateway.connect.apps import APPS, WEB_APPS, HttpServer, snippet
-from gateway.domain.errors import GatewayError, Invalid, NotFound, Unavailable
+from gateway.domain.errors import GatewayError, Invalid, NotFound, Stale, Unavailable
 from gateway.domain.principal import Brief, Grant, ToolSet
 from gateway.domain.records import GLOBAL
 from gateway.domain.scopes import parse_scope, resembling
@@ -141,6 +141,7 @@ class ClientPages:
     def limit(self, view: View) -> Response:
         client, form = self.lookup.chosen(view), ClientForm.sent(view)
         try:
+            view.require_unchanged(client.name, client.grant, client.expires)
             form = self._with_empty_scopes(view, form, client.grant.scopes)
             self._require_confirmed(view, form)
             expires = client.expires if form.expires == _KEEP else form.expiry(view.now)
@@ -148,7 +149,7 @@ class ClientPages:
                 view.person, client.name, rename=form.name, expires=expires, **vars(form.grant)
             )
         except GatewayError as error:
-            return self.one(view, form, error)
+            return self.one(view, None if isinstance(error, Stale) else form, error)
         return view.go(f"/clients/{client.id}", "limited")
 
     def rotate(self, view: View) -> Response:

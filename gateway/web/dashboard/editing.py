@@ -10,6 +10,8 @@ from gateway.domain.errors import GatewayError, Invalid, Stale
 from gateway.domain.records import GLOBAL, Draft, LinkType, Memory, MemoryType, Scalar, Status
 from gateway.domain.times import parse_time
 from gateway.domain.zones import current_zone, local
+from gateway.memories.bulk.operations import Operation, Verb
+from gateway.memories.bulk.service import Bulk
 from gateway.memories.curation import Curation
 from gateway.memories.editing import Edit, Memories, Written
 from gateway.memories.links import Links
@@ -69,11 +71,17 @@ class MemoryForm:
             title=draft.title,
             type=draft.type,
             scope=draft.scope,
-            tags=None if self.tags == self.tags_shown else draft.tags,
+            tags=None if self.tags == self.tags_shown else self._tags_over(old),
             metadata={**dict.fromkeys(old.metadata), **draft.metadata},
             # The form shows only the day, so a time of day is kept unless the day was changed.
             valid_until=None if self.valid_until == _last_day(old) else draft.valid_until or "",
         )
+
+    def _tags_over(self, memory: Memory) -> tuple[str, ...]:
+        """The typed tags, with what somebody else has added or removed since the form was shown."""
+        typed, shown = ([tag.strip() for tag in text.split(",")] for text in (self.tags, self.tags_shown))
+        kept = [tag for tag in typed if tag in memory.tags or tag not in shown]
+        return (*kept, *(tag for tag in memory.tags if tag not in shown))
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,7 @@ class EditingPages:
     reader: Reader
     curation: Curation
     links: Links
+    bulk: Bulk
 
     def routes(self) -> Routes:
         return [
@@ -91,6 +100,7 @@ class EditingPages:
             ("POST", "/memories/{id}/edit", self.save),
             ("POST", "/memories/{id}/pin", self.pin),
             ("POST", "/memories/{id}/forget", self.forget),
+            ("POST", "/memories/{id}/restore", self.restore_version),
             ("POST", "/memories/{id}/close", self.close),
             ("POST", "/memories/{id}/link", self.link),
         ]
@@ -131,8 +141,12 @@ class EditingPages:
 
     def forget(self, view: View) -> Response:
         undo = bool(view.sent("undo"))
-        memory = self.memories.forget(view.person, view.id, undo=undo)
+        memory = self.bulk.run_one(view.person, Operation(Verb.RESTORE if undo else Verb.FORGET), view.id)
         return view.go(f"/memories/{memory.id}", "restored" if undo else "forgotten")
+
+    def restore_version(self, view: View) -> Response:
+        memory = self.curation.restore_version(view.person, view.id, view.sent("current"))
+        return view.go(f"/memories/{memory.id}", "version-restored")
 
     def close(self, view: View) -> Response:
         change = Edit(metadata={"status": "open" if view.sent("undo") else "closed"})
@@ -143,8 +157,9 @@ class EditingPages:
         ends = [memory.id, view.sent("other")]
         source, target = reversed(ends) if view.sent("incoming") else ends
         type = choice(LinkType, "link", view.sent("type"))
-        self.links.relate(view.person, source, target, type, remove=remove)
-        return view.go(f"/memories/{memory.id}", "unlinked" if remove else "linked")
+        changed = self.links.relate(view.person, source, target, type, remove=remove)
+        added, removed = ("settled", "unsettled") if type is LinkType.SUPERSEDES else ("linked", "unlinked")
+        return view.go(f"/memories/{memory.id}", (removed if remove else added) if changed else "unchanged")
 
     def _editor(
         self, view: View, form: MemoryForm, memory: Memory | None, *, status: int = 200, **context: object

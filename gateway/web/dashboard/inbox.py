@@ -64,5 +64,5 @@ class InboxPages:
 
     def respond(self, view: View) -> Response:
         accept = bool(view.sent("accept"))
-        self.suggestions.respond(view.person, view.id, accept)
-        return view.go("/inbox", "accepted" if accept else "dismissed")
+        kind = self.suggestions.respond(view.person, view.id, accept).kind
+        return view.go("/inbox", f"accepted-{kind}" if accept else "dismissed")

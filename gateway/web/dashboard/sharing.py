@@ -13,7 +13,7 @@ from gateway.domain.times import parse_time
 from gateway.memories.activity import Activity
 from gateway.memories.reader import Reader
 from gateway.memories.undo import Undo
-from gateway.web.dashboard.activity import asked_cursor, asked_since, grouped
+from gateway.web.dashboard.activity import asked_cursor, asked_since, preview_again, to_report
 from gateway.web.dashboard.view import Routes, View
 from gateway.web.gate import status_of
 
@@ -85,15 +85,18 @@ class SharingPages:
     def preview(self, view: View) -> Response:
         share, since = self.shares.given_by_id(view.person, view.id), asked_since(view)
         effects = self.undo.preview(view.person, share, since)
-        return view.show("sharing/undo", share=share, since=since, groups=grouped(effects), finished=False)
+        return view.show("sharing/undo", share=share, since=since, effects=effects)
 
     def revert(self, view: View) -> Response:
         share, since = self.shares.given_by_id(view.person, view.id), parse_time(view.sent("since"))
+        if again := preview_again(view, since):
+            return again
         # First, so that they cannot write again between the two.
         if view.sent("remove") and not share.ended:
             share = self.shares.remove(view.person, share.scope, share.member)
         effects = self.undo.revert(view.person, share, since)
-        return view.show("sharing/undo", share=share, since=since, groups=grouped(effects), finished=True)
+        done = "undone-removed" if view.sent("remove") else None
+        return to_report(view, effects, f"/sharing/given/{share.id}", done)
 
     def received(self, view: View, status: int = 200, error: GatewayError | None = None) -> Response:
         share = self.shares.received_by_id(view.person, view.id)

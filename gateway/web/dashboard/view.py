@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from hashlib import sha256
 from typing import TypeVar
 from urllib.parse import parse_qsl, urlencode
 
@@ -13,11 +14,13 @@ from starlette.routing import Route
 from gateway.accounts import policy
 from gateway.accounts.sharing.records import ShareState
 from gateway.accounts.sharing.shares import Shares
+from gateway.db.changes import one_unit
 from gateway.domain.errors import GatewayError, Invalid, NotFound, Stale
 from gateway.domain.principal import Principal
 from gateway.domain.records import LinkType, Memory, MemoryType
 from gateway.domain.times import Clock
 from gateway.domain.zones import in_zone, local
+from gateway.memories.activity import Activity
 from gateway.memories.browsing import Browsing
 from gateway.memories.conflicts.resolution import Conflicts
 from gateway.safety.invisible import strip_invisible
@@ -29,15 +32,19 @@ from gateway.web.sessions import SessionGate, Visit, own_path
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
+_RECEIPT = ("done", "unit", "redacted", "skipped")
+"""The parts of an address that tell of the last action."""
+
 
 @dataclass(frozen=True)
 class Layout:
-    """What the frame around every page shows: the time, the inbox's count and the replica's warning."""
+    """What the frame around every page shows: the time, the menu's counts, the last action and warnings."""
 
     clock: Clock
     browsing: Browsing
     conflicts: Conflicts
     shares: Shares
+    activity: Activity
     unreplicated: Callable[[], str | None]
 
     def waiting(self, person: Principal) -> int:
@@ -51,6 +58,8 @@ class Layout:
 class View:
     layout: Layout
     visit: Visit
+    unit: str
+    """Whatever this request changes is logged as this one unit."""
 
     @property
     def person(self) -> Principal:
@@ -79,9 +88,20 @@ class View:
         """A field of the form."""
         return str(self.visit.form.get(name, ""))
 
+    def stamp(self, *shown: object) -> str:
+        """A digest of what a form shows, for its field `seen`."""
+        return sha256(repr(shown).encode()).hexdigest()[:16]
+
+    def require_unchanged(self, *current: object) -> None:
+        """Refuse a form that would write old values over what has been changed since it was shown."""
+        if self.sent("seen") not in ("", self.stamp(*current)):
+            raise Stale(
+                "This was changed after the page was loaded, so nothing was saved. Here it is now.", None
+            )
+
     def here(self, **changes: object) -> str:
         """This page's address with some of its query changed, on its first page of results."""
-        kept = {**self.visit.request.query_params, "cursor": None, "done": None, "redacted": None}
+        kept = {**self.visit.request.query_params, "cursor": None, **dict.fromkeys(_RECEIPT)}
         return address(self.visit.request.url.path, **(kept | changes))
 
     def show(self, template: str, *, status: int = 200, **context: object) -> Response:
@@ -95,6 +115,9 @@ class View:
             "markdown": markdown.render,
             "error": None,
             "done": wording.DONE.get(self.asked("done")),
+            "last_action": self.layout.activity.unit(self.person, unit)
+            if (unit := self.asked("unit"))
+            else None,
             "unreplicated": self.layout.unreplicated(),
             "offers": self.layout.offers(self.person),
             "waiting": self.layout.waiting(self.person),
@@ -104,8 +127,12 @@ class View:
     def go(self, path: str, done: str, **query: object) -> Response:
         """Answer a change with a redirect, so that reloading the page does not repeat it.
 
-        A form on a list names that list as `back`, to return there with its filters.
+        A form on a list names that list as `back`, to return there with its filters. The next page says what
+        the request changed, and offers to undo it.
         """
+        action = self.layout.activity.unit(self.person, self.unit)
+        if action and (action.reversible or action.is_undo):
+            query["unit"] = self.unit
         path, _, filters = own_path(self.sent("back"), path).partition("?")
         return redirect(address(path, **(dict(parse_qsl(filters)) | query | {"done": done})))
 
@@ -117,16 +144,16 @@ Routes = list[tuple[str, str, Handler]]
 
 def route(gate: SessionGate, layout: Layout, method: str, path: str, handler: Handler) -> Route:
     def handle(visit: Visit) -> Response:
-        view = View(layout, visit)
-        try:
-            with in_zone(view.person.zone):
+        with in_zone(visit.principal.zone), one_unit() as unit:
+            view = View(layout, visit, unit)
+            try:
                 return handler(view)
-        except NotFound:
-            return view.show("problem", status=404, missing=True)
-        except Stale as error:
-            return view.show("problem", status=409, missing=False, stale=error)
-        except GatewayError as error:
-            return view.show("problem", status=status_of(error), missing=False, error=error)
+            except NotFound:
+                return view.show("problem", status=404, missing=True)
+            except Stale as error:
+                return view.show("problem", status=409, missing=False, stale=error)
+            except GatewayError as error:
+                return view.show("problem", status=status_of(error), missing=False, error=error)
 
     return Route(path, gate.signed_in(handle), methods=[method])
 

@@ -23,10 +23,26 @@ DONE = {
     "unlinked": "Link removed.",
     "approved": "Approved. Other clients can now see it.",
     "rejected": "Rejected, and moved to the trash.",
-    "settled": "Settled. The other one is kept as history.",
+    "settled": "Settled. The other one is no longer current, and is kept as history.",
+    "unsettled": "It is current again.",
+    "version-restored": "This version is current again. The one that it replaces is kept as history.",
+    "bulk-forget": "Moved to the trash.",
+    "bulk-restore": "Restored.",
+    "bulk-move": "Moved.",
+    "bulk-retag": "Tags saved.",
+    "bulk-approve": "Approved.",
+    "bulk-reject": "Rejected, and moved to the trash.",
+    "undone": "Undone.",
+    "undone-partly": "Undone, apart from what has been changed since.",
+    "undone-nothing": "Nothing was left that could be undone.",
+    "undone-revoked": "The client's changes are undone as listed. It is revoked.",
+    "undone-removed": "The member's changes are undone as listed. They are no longer a member.",
     "both": "Both are kept.",
-    "accepted": "Suggestion accepted.",
-    "dismissed": "Suggestion dismissed.",
+    "accepted-merge": "Merged into one memory. The originals stay in its history.",
+    "accepted-distil": "Added to a guide, whose name you can edit.",
+    "accepted-archive": "Moved to the trash.",
+    "accepted-refine": "Noted. Edit the guide to improve it.",
+    "dismissed": "Suggestion dismissed. It will not return.",
     "created": "Client created. Give its URL to one app.",
     "limited": "Saved. It applies from the client's next request.",
     "rotated": "This is the new URL. Put it in the app.",
@@ -66,6 +82,11 @@ def count(number: int, one: str, many: str | None = None) -> str:
 def day(moment: date) -> str:
     moment = local(moment) if isinstance(moment, datetime) else moment
     return f"{moment.day} {moment:%b %Y}"
+
+
+def minute(moment: datetime) -> str:
+    """The value of a `datetime-local` field."""
+    return local(moment).replace(tzinfo=None).isoformat(timespec="minutes")
 
 
 def span(seconds: float) -> str:

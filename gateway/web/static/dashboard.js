@@ -103,6 +103,6 @@ document.addEventListener("keydown", (event) => {
 // A reload or a bookmark should not announce the last change again.
 const address = new URL(location);
 if (address.searchParams.has("done")) {
-  for (const name of ["done", "redacted"]) address.searchParams.delete(name);
+  for (const name of ["done", "unit", "redacted", "skipped"]) address.searchParams.delete(name);
   history.replaceState(null, "", address);
 }

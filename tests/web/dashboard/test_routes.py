@@ -51,14 +51,21 @@ def conversation(services, owner):
 
 
 @pytest.fixture
-def paths(services, memory, credential, conversation):
+def paths(services, owner, memory, credential, conversation):
     ids = {"clients": credential.client.id, "conversations": conversation.id}
+    services.users.add("friend")
+    ids["given"] = services.shares.offer(owner, "given", "friend").id
+    ids["received"] = services.shares.offer(services.clients.person("friend"), "received", "owner").id
+    ids["activity"] = next(one.unit for one in services.activity.changes(owner).events if one.memory)
 
     def of(method):
         routes = [
             one for one in dashboard.routes(services) if isinstance(one, Route) and method in one.methods
         ]
-        return [one.path.format(id=ids.get(one.path.split("/")[1], memory.id)) for one in routes]
+        return [
+            one.path.format(id=ids.get(one.path.partition("/{id}")[0].split("/")[-1], memory.id))
+            for one in routes
+        ]
 
     return of
 
@@ -112,9 +119,23 @@ def test_another_user_sees_and_changes_nothing(services, owner, stranger, http, 
     "value", ["", "\x00", "<b>'\"%", "9" * 40, "0001-01-01", "x" * 5000], ids=lambda v: ascii(v[:9])
 )
 def test_bad_input_is_never_a_server_error(http, post, paths, value):
-    for name in ("q", "scope", "type", "tag", "shelf", "client", "cursor", "focus", "since", "done"):
+    for name in (
+        "q",
+        "scope",
+        "type",
+        "tag",
+        "shelf",
+        "client",
+        "cursor",
+        "focus",
+        "since",
+        "done",
+        "unit",
+        "verb",
+        "id",
+    ):
         for path in paths("GET"):
-            if re.search(r"/memories$|/graph/data|/activity|/undo", path):
+            if re.search(r"/memories$|/graph/data|/activity|/undo|/bulk", path):
                 assert http.get(path, params={name: value}).status_code < 500, (path, name)
     names = ("content", "type", "metadata", "other", "name", "access", "brief", "expires", "grace", "since")
     for path in paths("POST"):

@@ -1,0 +1,1 @@
+"""Changing many memories as one action."""
