@@ -69,18 +69,18 @@ def test_recurring_lessons_are_distilled_into_one_guide(keep, offered, answer):
     for lesson in lessons:
         keep(lesson, type="lesson")
     guide = answer("distil", True).blocks[0]
-    assert guide["type"] == "guide" and guide["title"].startswith("database migrations")
+    assert guide["type"] == "guide" and guide["title"] == "Database migrations need a lock"
     assert all(lesson in guide.body for lesson in lessons)
     assert not offered()
 
 
 @pytest.mark.parametrize("elsewhere", ["global", "projects/other"])
 def test_distilling_moves_no_text_to_another_scope(call, me, keep, answer, elsewhere):
-    call(me, "guide_practice", guide="database migrations need", outcome="success", scope=elsewhere)
+    call(me, "guide_practice", guide="Database migrations need a lock", outcome="success", scope=elsewhere)
     for rest in ("a lock.", "backups first.", "quiet hours."):
         keep(f"Database migrations need {rest}", type="lesson", scope="projects/private")
     guide = answer("distil", True).blocks[0]
-    assert (guide["title"], guide["scope"]) == ("database migrations need", "projects/private")
+    assert (guide["title"], guide["scope"]) == ("Database migrations need a lock", "projects/private")
 
 
 def test_a_pattern_that_is_read_often_joins_the_guide_on_its_subject(services, call, me, keep, answer):

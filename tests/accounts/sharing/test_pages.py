@@ -54,6 +54,8 @@ def test_the_owner_undoes_and_removes_in_one_step(services, team, browsers):
     team.sam.remember("Ships Fridays.", SHARED)
     preview = browsers["owner"].get(path)
     assert "Will go to the trash" in preview.text
-    done = browsers["owner"].post(path, data={"since": field(preview, "since"), "remove": "1"})
+    done = browsers["owner"].post(
+        path, data={"since": field(preview, "since"), "remove": "1"}, follow_redirects=True
+    )
     assert "no longer a member" in done.text
     assert (team.owner("recall").ids, team.sam.principal.shares) == ([], ())
