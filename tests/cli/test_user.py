@@ -35,7 +35,7 @@ def test_passwd_with_nothing_to_read_says_what_to_do():
 
 def test_users_are_added_listed_and_removed_only_on_purpose():
     run("add", "guest", input=PASSWORD)
-    assert "user passwd robot" in run("add", "robot", "--no-password").stderr
+    assert "user invite robot" in run("add", "robot", "--no-password").stderr
     assert listed() == {"owner": False, "guest": True, "robot": False}
     assert "argon2" not in run("list").stdout
     with pytest.raises(Invalid, match="--yes"):
