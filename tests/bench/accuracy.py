@@ -26,7 +26,7 @@ def default(run):
     run.figure("Difference, points", abs(in_order.recall - shuffled.recall), at_most=1)
     run.times("LoCoMo write", in_order.writes)
     run.times("LoCoMo recall", in_order.recalls)
-    run.figure("Everyday notes recall@10", notes.recall)
+    run.figure("Everyday notes recall@10", notes.recall, at_least=92)
     run.figure("The same, asked in Turkish and Chinese", translated.recall)
     run.times("Everyday notes recall", notes.recalls)
     run.figure("Resident MB", megabytes)
