@@ -95,10 +95,13 @@ def _loaded(tx: Transaction, principal: Principal, pairs: Sequence[tuple[str, st
         for one, other in pairs
         if one in found and other in found
     )
-    return [_conflict(old, new) for old, new in ordered]
+    conflicts = (_conflict(old, new) for old, new in ordered)
+    return [one for one in conflicts if one.linked or not (one.old.valid_until or one.new.valid_until)]
 
 
 def _conflict(old: Memory, new: Memory) -> Conflict:
+    if new.maybe_replaced_by == old.id:  # A new title or type does not make an old statement new.
+        old, new = new, old
     linked = old.id in new.conflicts_with
     return Conflict(old, new, conflict(old.content, new.content) or (None if linked else _BY_MEANING), linked)
 

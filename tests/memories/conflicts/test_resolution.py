@@ -64,3 +64,10 @@ def test_a_conflict_shows_nothing_outside_the_grant(services, stranger, principa
     for outsider in (principal(scopes=("projects/heron",)), stranger):
         assert not services.conflicts.scan(outsider)
         assert services.conflicts.count(outsider) == 0
+
+
+def test_a_scan_leaves_other_people_and_temporary_facts_alone(services, call, owner):
+    call(owner, "remember", content="I live in Leeds.")
+    call(owner, "remember", content="My sister lives in Porto.")
+    call(owner, "remember", content="I live in Madrid.", valid_until="2026-11")
+    assert not services.conflicts.scan(owner)
