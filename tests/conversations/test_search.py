@@ -219,10 +219,14 @@ def test_messages_from_an_earlier_analyser_are_analysed_again(services, add, fin
         tx.execute("DELETE FROM message_terms")
         meta.put(tx, "history_analysis", "0.0")
     assert not find("heron").blocks
+
+    def is_current():
+        with services.core.db.read() as tx:
+            return not keywords.is_outdated(tx)
+
     with services.message_indexer.running():
-        wait_for(lambda: find("heron").blocks, "the new terms")
-    with services.core.db.read() as tx:
-        assert not keywords.is_outdated(tx)
+        wait_for(is_current, "the new terms")
+    assert find("heron").blocks
 
 
 class TestVectors:
