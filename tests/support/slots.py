@@ -132,6 +132,7 @@ _FORMS = {
 _FILLED_IN = {"content": "<text>", "name": "<word>", "other": "<memory>", "since": "2026-01-01"}
 _FILLED_IN |= {"access": "write", "tools": "memory", "brief": "off", "approve": "1"}
 _IDS = {
+    "/users/{id}/invite": "<newcomer>",
     "/users": "<user>",
     "/sharing/given": "<given>",
     "/sharing/received": "<received>",
@@ -392,6 +393,9 @@ class Caller:
     def _new_user(self):
         users = self._services.users
         return (users.named("guest").user if users.exists("guest") else users.add("guest")).id
+
+    def _new_newcomer(self):
+        return self._services.users.add(self._new_word()).id
 
     def _new_member(self):
         self._new_user()
