@@ -42,7 +42,7 @@ WITH kinds AS (
     SELECT seq, max(start) OVER (ORDER BY seq) AS start FROM starts
 )
 -- The time is added because the log's numbers alone would tell of other users.
-UPDATE changes SET unit = CAST(head.seq + head.at AS TEXT)
+UPDATE changes SET unit = CAST(head.seq + head.at AS VARCHAR)
 FROM units JOIN changes head ON head.seq = units.start WHERE units.seq = changes.seq;
 
 CREATE INDEX changes_by_unit ON changes (unit);
