@@ -68,7 +68,9 @@ from gateway.style import sql as style_sql
 from gateway.style.completions import Completions
 from gateway.style.training import Training
 from gateway.transfer.exporter import Exporter
+from gateway.transfer.file_import import FileImport
 from gateway.transfer.importer import Importer
+from gateway.transfer.uploads import Uploads
 from gateway.vault.edits import VaultEdits
 from gateway.vault.server import Vault
 
@@ -141,6 +143,9 @@ class Services:
         self.suggestions = Suggestions(core, memories, self.guides)
 
         self.importer = Importer(core, writer)
+        self.uploads = Uploads(
+            core, clients, FileImport(core, self.importer, self.recorder, self.saved_memories)
+        )
         self.exporter = Exporter(core)
         self.vault = Vault(core, VaultEdits(core, writer, memories, self.curation))
 
@@ -155,6 +160,7 @@ class Services:
             Job("linker", 30, self.linker.step),
             Job("read-log-retention", 3600, self.activity.prune),
             Job("conversation-read-retention", 3600, self.conversation_reads.prune),
+            Job("uploads", 60, self.uploads.prune),
             Job("oauth-sweep", 3600, self.oauth.grants.sweep),
         ]
 
@@ -170,6 +176,7 @@ class Services:
             running(db, self.jobs()),
             running(db, [code]),
             running(db, backups),
+            self.uploads.running(),
         ):
             yield
 

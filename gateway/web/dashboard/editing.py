@@ -106,7 +106,8 @@ class EditingPages:
         ]
 
     def new(self, view: View) -> Response:
-        return self._editor(view, MemoryForm(scope=view.asked("scope") or GLOBAL), None)
+        form = MemoryForm(type=view.asked("type") or MemoryType.FACT, scope=view.asked("scope") or GLOBAL)
+        return self._editor(view, form, None)
 
     def add(self, view: View) -> Response:
         form = MemoryForm.sent(view)

@@ -1,5 +1,6 @@
 """What every dashboard page is given, and how it answers."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -72,6 +73,13 @@ class View:
     @property
     def id(self) -> str:
         return str(self.visit.request.path_params["id"])
+
+    @property
+    def skipped(self) -> int:
+        """How many rows come before this page, on a list whose cursor counts them."""
+        if not re.fullmatch(r"[0-9]{0,9}", self.asked("cursor")):
+            raise Invalid("That page of the list does not exist. Open the list from its start.")
+        return int(self.asked("cursor") or 0)
 
     def may_edit(self, memory: Memory) -> bool:
         """Whether the person may at least propose a new version. A reader of a share may not."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime
 
+from gateway.conversations.records import Message, Speaker
 from gateway.domain.principal import Grant
 from gateway.domain.records import LinkType, Memory
 from gateway.domain.zones import local
@@ -43,6 +44,7 @@ DONE = {
     "accepted-archive": "Moved to the trash.",
     "accepted-refine": "Noted. Edit the guide to improve it.",
     "dismissed": "Suggestion dismissed. It will not return.",
+    "chats-forgotten": "Forgotten. A later import leaves those messages out.",
     "created": "Client created. Give its URL to one app.",
     "limited": "Saved. It applies from the client's next request.",
     "rotated": "This is the new URL. Put it in the app.",
@@ -72,6 +74,7 @@ _INCOMING = {
     LinkType.REFERENCES: "referenced by",
 }
 _HEADING = re.compile(r"^#{1,6} |(?<= )#{2,6} ")
+_BOLD = re.compile(r"(?<!\S)\*\*(?=\w)([^*]+)\*\*")
 _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 
@@ -114,13 +117,17 @@ def excerpt(text: str, length: int, start: int = 0) -> str:
 
 
 def preview(memory: Memory, length: int, start: int = 0) -> str:
-    """An excerpt to stand under the title: without Markdown's heading marks, or the title over again."""
-    line = _HEADING.sub("", excerpt(memory.content, length, start))
+    """An excerpt to stand under the title: without the marks of headings and bold, or the title over again."""
+    line = _BOLD.sub(r"\1", _HEADING.sub("", excerpt(memory.content, length, start)))
     return line.removeprefix(f"{memory.title} ") if memory.content.startswith("#") else line
 
 
 def label(memory: Memory, length: int = 90) -> str:
     return excerpt(memory.title or memory.content, length)
+
+
+def speaker(message: Message) -> str:
+    return message.name or ("You" if message.role is Speaker.USER else "Assistant")
 
 
 def relation(type: LinkType, outgoing: bool = True) -> str:

@@ -7,7 +7,7 @@ function localiseTimes(root) {
 }
 
 // Fetches a page and puts its results in `box`. Returns whether it did.
-async function showResults(box, url, signal) {
+export async function showResults(box, url, signal) {
   try {
     const response = await fetch(url, { signal });
     if (response.redirected) return location.assign(response.url);
@@ -95,6 +95,9 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     search.select();
     search.focus();
+  } else if (/^[1-9]$/.test(event.key) && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) {
+    // On a page of quick choices, a digit presses the button of that number.
+    document.querySelectorAll("[data-keys] :is(button, .button)")[event.key - 1]?.click();
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.target.closest("form[data-editor]")?.requestSubmit();
   }

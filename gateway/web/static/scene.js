@@ -259,6 +259,7 @@ export class Scene {
     this.#takeFont(colours, "bold");
     for (const [scope, members] of [...this.#layout.scopes].sort(([, a], [, b]) => b.length - a.length)) {
       const box = { ...this.place(middleOf(members)), half: this.pen.measureText(scope).width / 2 };
+      if (box.x > 0 && box.x < this.canvas.clientWidth) box.x = Math.min(Math.max(box.x, box.half), this.canvas.clientWidth - box.half);
       const covers = (one) => Math.abs(one.x - box.x) < one.half + box.half + 6 && Math.abs(one.y - box.y) < 15;
       if (!this.labels.some(covers)) this.#write(scope, box);
     }

@@ -32,11 +32,10 @@ def store(server):
 
 
 class Person:
-    """A new user, signed in, so that every test starts from an empty store."""
+    """A user, signed in."""
 
-    def __init__(self, server, store, page):
-        self.server, self.store, self.page = server, store, page
-        self.user = store.users.add(f"user-{secrets.token_hex(4)}")
+    def __init__(self, server, store, page, user):
+        self.server, self.store, self.page, self.user = server, store, page, user
         self.principal = store.clients.local(self.user.id, "cli")
         page.goto(store.signin.link(self.user.id))
 
@@ -75,9 +74,15 @@ class Person:
 
 
 @pytest.fixture
-def me(server, store, page):
+def user(store):
+    """A new one, so that every test starts from an empty store."""
+    return store.users.add(f"user-{secrets.token_hex(4)}")
+
+
+@pytest.fixture
+def me(server, store, page, user):
     page.on("dialog", lambda dialog: dialog.accept())
     page.on(
         "request", lambda request: request.url.startswith(server.url) or page.problems.append(request.url)
     )
-    return Person(server, store, page)
+    return Person(server, store, page, user)

@@ -24,7 +24,7 @@ HOSTILE = (
 def test_an_empty_store_leads_to_a_working_client(me, page):
     me.sees("Connect your first client")
     me.press("Create a client")
-    page.get_by_label("Name").fill("Laptop")
+    page.get_by_role("textbox", name="Name").fill("Laptop")
     me.press("Create")
     url = page.locator("#setup pre").first.inner_text()
     page.get_by_text("Cursor", exact=True).click()

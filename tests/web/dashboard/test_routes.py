@@ -135,11 +135,21 @@ def test_bad_input_is_never_a_server_error(http, post, paths, value):
         "id",
     ):
         for path in paths("GET"):
-            if re.search(r"/memories$|/graph/data|/activity|/undo|/bulk", path):
+            if re.search(
+                r"/memories$|/todos|/conversations|/pairs|/ask|/graph/data|/activity|/undo|/bulk", path
+            ):
                 assert http.get(path, params={name: value}).status_code < 500, (path, name)
     names = ("content", "type", "metadata", "other", "name", "access", "brief", "expires", "grace", "since")
     for path in paths("POST"):
         assert post(path, **dict.fromkeys(names, value)).status_code < 500, path
+
+
+def test_conversations_are_forgotten_only_as_previewed(services, owner, http, post, conversation):
+    previewed = field(http.get("/conversations/forget"), "messages")
+    services.recorder.add(owner, [chat("b", "Said since.")])
+    assert "changed since the preview" in post("/conversations/forget", messages=previewed).text
+    post("/conversations/forget", id=conversation.id, messages=previewed)
+    assert services.conversations.totals(owner) == {"import": (1, 1)}
 
 
 def test_a_refused_form_keeps_what_was_typed(post):
