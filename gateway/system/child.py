@@ -75,6 +75,8 @@ class Child:
             process = self._process
         if process is None:
             return
+        if os.name == "nt":  # There, terminate() kills the watcher outright, which would orphan the program.
+            grace = 0
         if grace:
             process.terminate()
         if not self.wait(grace):

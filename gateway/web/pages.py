@@ -1,5 +1,6 @@
 """HTML pages: one template environment, and the headers that every page carries."""
 
+import mimetypes
 import secrets
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -67,4 +68,7 @@ def redirect(url: str) -> Response:
 
 def static_files() -> Mount:
     """Styles and scripts hold nothing private, and the sign-in page needs them."""
+    # On Windows the registry decides otherwise, and may say text/plain, which a browser will not run.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     return Mount("/static/{version}", StaticFiles(directory=_STATIC))

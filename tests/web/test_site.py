@@ -2,12 +2,16 @@
 
 import asyncio
 import json
+import mimetypes
 import socket
 
 import mcp
 import pytest
+from starlette.applications import Starlette
+from starlette.testclient import TestClient
 
 from gateway.domain import limits
+from gateway.web.pages import static_files
 from tests.support.gateway import Gateway
 from tests.support.replies import Reply
 
@@ -125,3 +129,9 @@ def test_the_log_holds_no_token_and_no_content(gateway, token):
     assert "remember by client" in gateway.output
     assert "mgw_" not in gateway.output
     assert "Quince" not in gateway.output
+
+
+def test_a_script_has_its_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    reply = TestClient(Starlette(routes=[static_files()])).get("/static/1/dashboard.js")
+    assert reply.headers["content-type"].startswith("text/javascript")
