@@ -59,7 +59,7 @@ from gateway.memories.undo import Undo
 from gateway.memories.usage import Usage
 from gateway.memories.writer import Writer
 from gateway.monitoring.metrics import Metrics
-from gateway.replication.scheduled_backups import backup_jobs
+from gateway.replication.backups.schedule import backup_jobs
 from gateway.runtime.core import Core
 from gateway.runtime.jobs import Job, running
 from gateway.settings import Settings

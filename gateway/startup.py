@@ -138,7 +138,7 @@ def create_store(db: Database, clock: Clock) -> None:
 def _back_up_and_upgrade(
     db: SqliteDatabase, home: Home, clock: Clock, pending: list[int], notify: Notify
 ) -> None:
-    from gateway.replication.backups import back_up
+    from gateway.replication.backups.snapshots import back_up
 
     home.backups.mkdir(mode=0o700, exist_ok=True)
     backup = home.backups / f"before-upgrade-{pending[0]:04}-{clock():%Y%m%dT%H%M%S%fZ}.db"

@@ -20,7 +20,7 @@ def command(
 ) -> None:
     """Write a consistent copy of the whole store, even while `serve` runs."""
     from gateway.db.sqlite import SqliteDatabase
-    from gateway.replication.backups import back_up
+    from gateway.replication.backups.snapshots import back_up
     from gateway.system.home import Home
 
     settings = current_settings()

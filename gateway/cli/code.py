@@ -147,7 +147,7 @@ def _job(path: Path, given: str | None, url: str | None, user: str | None) -> It
     extras.require("code", "tree_sitter")
     from gateway.codeindex.indexer import RepositoryIndexer
     from gateway.connect.project import Project, project_at, remember_scope
-    from gateway.connect.remote_index import RemoteDestination
+    from gateway.connect.remote_index import RemoteIndex
     from gateway.safety.cleaning import Cleaner
     from gateway.safety.drafts import clean_scope
 
@@ -168,15 +168,15 @@ def _job(path: Path, given: str | None, url: str | None, user: str | None) -> It
     if url:
         with open_remote(url) as remote:
             scope = noted(remote.project_scope(project))
-            yield _Job(scope, indexer(RemoteDestination(remote, scope)))
+            yield _Job(scope, indexer(RemoteIndex(remote, scope)))
     else:
-        from gateway.codeindex.repositories import LocalDestination
+        from gateway.codeindex.repositories import LocalIndex
 
         with as_person(user) as (services, person):
             scope = noted(services.projects.scope(person, project.scope, project.folder_scope))
             yield _Job(
                 scope,
-                indexer(LocalDestination(services.code, person, scope)),
+                indexer(LocalIndex(services.code, person, scope)),
                 partial(_finish, services.core, services.code, services.enrichment, services.search, person),
             )
 

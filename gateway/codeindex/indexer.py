@@ -27,7 +27,7 @@ BATCH_BYTES = REQUEST_BYTES // 4
 LARGEST_OUTLINE = REQUEST_BYTES // 2
 
 
-class Destination(Protocol):
+class IndexDestination(Protocol):
     def digests(self) -> dict[str, str]: ...
 
     def update(self, files: Sequence[Module], removed: Sequence[str]) -> Counter[FileAction]: ...
@@ -48,7 +48,7 @@ class IndexRun:
 
 class RepositoryIndexer:
     def __init__(
-        self, root: Path, destination: Destination, cleaner: Cleaner, *, replace: bool = False
+        self, root: Path, destination: IndexDestination, cleaner: Cleaner, *, replace: bool = False
     ) -> None:
         """`replace` allows overwriting the index of what looks like another repository."""
         self._root = root

@@ -97,7 +97,7 @@ class Repositories:
 
 
 @dataclass(frozen=True)
-class LocalDestination:
+class LocalIndex:
     """The indexer's destination when the store is on the same machine."""
 
     code: Repositories

@@ -9,7 +9,7 @@ from gateway.connect.remote import Remote
 
 
 @dataclass(frozen=True)
-class RemoteDestination:
+class RemoteIndex:
     remote: Remote
     scope: str
 

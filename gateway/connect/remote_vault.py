@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from gateway.connect.remote import Remote, not_a_gateway
 from gateway.domain.errors import Throttled
 from gateway.transfer.markdown.pages import Page
-from gateway.vault.protocol import Greeting, Index, PageEdit, Receipt, Relink
+from gateway.vault.protocol import EditReceipt, Greeting, Index, PageEdit, Relink
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ _GREETING, _MARK, _INDEX = TypeAdapter(Greeting), TypeAdapter(str), TypeAdapter(
 _IDS = TypeAdapter(list[str])
 _PAGES, _RECEIPTS, _REASONS = (
     TypeAdapter(list[Page]),
-    TypeAdapter(list[Receipt]),
+    TypeAdapter(list[EditReceipt]),
     TypeAdapter(list[str | None]),
 )
 
@@ -45,7 +45,7 @@ class RemoteVault:
     def withdrawn(self, pages: Sequence[Page]) -> list[str]:
         return self._call("withdrawn", _IDS, pages=pages)
 
-    def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]:
+    def edit(self, edits: Sequence[PageEdit]) -> list[EditReceipt]:
         return self._call("edit", _RECEIPTS, edits=edits)
 
     def relink(self, links: Sequence[Relink]) -> list[str | None]:

@@ -19,9 +19,9 @@ from gateway.memories.index.search import Search
 from gateway.monitoring.findings import CheckResult, Concern, Finding, examine
 from gateway.monitoring.probe import probe
 from gateway.monitoring.status import has_store
+from gateway.replication.backups.schedule import BackupStatus, backup_status
 from gateway.replication.health import replica_health
 from gateway.replication.litestream import find_litestream
-from gateway.replication.scheduled_backups import BackupStatus, backup_status
 from gateway.replication.verify import check_files
 from gateway.runtime.core import Core
 from gateway.settings import Settings

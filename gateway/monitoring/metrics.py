@@ -13,8 +13,8 @@ from gateway.conversations.index.indexer import MessageIndexer
 from gateway.domain.errors import Denied, Invalid, NotFound, Stale, Throttled, Unavailable
 from gateway.memories.index.search import Search
 from gateway.memories.sql import memories, redactions
+from gateway.replication.backups.schedule import BackupStatus, backup_status
 from gateway.replication.health import Health, replica_health
-from gateway.replication.scheduled_backups import BackupStatus, backup_status
 from gateway.runtime.core import Core
 
 PREFIX = "memory_gateway_"

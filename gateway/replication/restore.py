@@ -15,8 +15,9 @@ from gateway.db.database import Transaction
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Invalid, NotFound, Unavailable
 from gateway.domain.times import Clock
-from gateway.replication import backups, lineage
+from gateway.replication import lineage
 from gateway.replication.backends.interface import Backend, Refused, open_backend
+from gateway.replication.backups import snapshots
 from gateway.replication.command_sync import CommandSync
 from gateway.replication.download import Damaged, checked, current_folder, fetch, fetch_as_of, install
 from gateway.replication.manifest import ReplicaManifest, is_litestream_replica, read_manifest
@@ -79,7 +80,7 @@ class Restorer:
         self._replica = open_backend(url, settings) if url else None
 
     def from_file(self, path: Path, decryptor: Decryptor | None = None) -> Restored:
-        obtain = partial(backups.copy_in, path, decryptor=decryptor)
+        obtain = partial(snapshots.copy_in, path, decryptor=decryptor)
         return self._restore(obtain, str(path), self._replica, latest=False)
 
     def from_replica(self, url: str | None = None, at: datetime | None = None) -> Restored:
@@ -138,7 +139,7 @@ class Restorer:
                 obtain(copy)
                 with checked(copy, name) as db:
                     restored = self._reconcile(db, origin, manifest, scratch, latest=latest, at=at)
-                restored.set_aside = backups.set_aside(self._home, self._clock())
+                restored.set_aside = snapshots.set_aside(self._home, self._clock())
                 self._files.clear_staging()
                 install(copy, self._home.store)
                 # Only now, or a crash would leave the store that was here free to replace the replica's.

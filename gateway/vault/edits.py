@@ -23,7 +23,7 @@ from gateway.transfer.fields import ulid
 from gateway.transfer.imported_records import attach, clean_origin, free_id, refuse_purged, twins
 from gateway.transfer.markdown.pages import LIVE, Page, as_texts, body_of
 from gateway.transfer.vocabulary import relation
-from gateway.vault.protocol import EditResult, PageEdit, Receipt, Relink
+from gateway.vault.protocol import EditReceipt, EditResult, PageEdit, Relink
 
 _RACES = 5
 _OUTDATED = "It was a copy of an earlier version, which is in the history, and gets the current text."
@@ -38,17 +38,19 @@ class VaultEdits:
         self._memories = memories
         self._curation = curation
 
-    def apply(self, principal: Principal, edit: PageEdit) -> Receipt:
+    def apply(self, principal: Principal, edit: PageEdit) -> EditReceipt:
         if not edit.after:
             return self._delete(principal, edit.before.id if edit.before else None)
         draft = clean_draft(self._core.cleaner, edit.after.draft(), policy.default_scope(principal))
         seen = _seen(edit.after, draft)
         if not edit.distinct and (current := self._outdated_by(principal, edit.before, edit.after.id, seen)):
-            return Receipt(EditResult.UNCHANGED, replace(seen, id=current.id).abridged(), reason=_OUTDATED)
+            return EditReceipt(
+                EditResult.UNCHANGED, replace(seen, id=current.id).abridged(), reason=_OUTDATED
+            )
         for _ in range(_RACES):
             with suppress(Stale):  # Another client wrote a version in the meantime: merge with that one.
                 result, id = self._save(principal, edit, edit.after, draft)
-                return Receipt(result, replace(seen, id=id).abridged(), draft.redacted)
+                return EditReceipt(result, replace(seen, id=id).abridged(), draft.redacted)
         raise Invalid("Its memory cannot take this change now. Sync again, or look at it in the dashboard.")
 
     def relink(self, principal: Principal, change: Relink) -> None:
@@ -95,16 +97,16 @@ class VaultEdits:
             return None
         return found[-1] if any(_says(version, seen) for version in found[:-1]) else None
 
-    def _delete(self, principal: Principal, id: str | None) -> Receipt:
+    def _delete(self, principal: Principal, id: str | None) -> EditReceipt:
         policy.require_change(principal)
         with self._core.db.write(wait=False) as tx:
             memory = memories.get(tx, principal, ulid(id) or "")
             if not memory or memory.status is Status.TRASHED:
-                return Receipt(EditResult.UNCHANGED)
+                return EditReceipt(EditResult.UNCHANGED)
             if memory.status is Status.SUPERSEDED:
-                return Receipt(EditResult.KEPT)
+                return EditReceipt(EditResult.KEPT)
             self._writer.trash(tx, principal, memory.id)
-        return Receipt(EditResult.TRASHED)
+        return EditReceipt(EditResult.TRASHED)
 
     def _save(
         self, principal: Principal, edit: PageEdit, after: Page, draft: CleanDraft

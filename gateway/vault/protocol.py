@@ -50,7 +50,7 @@ class EditResult(StrEnum):
 
 
 @dataclass(frozen=True)
-class Receipt:
+class EditReceipt:
     result: EditResult
     seen: Page | None = None
     """The file as the store took it, redacted and abridged, with the id of the memory that it now is."""
@@ -83,7 +83,7 @@ class Gateway(Protocol):
     def withdrawn(self, pages: Sequence[Page]) -> list[str]:
         """Of abridged pages that the index lacks, the ids of those that were purged or are now out of reach."""
 
-    def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]: ...
+    def edit(self, edits: Sequence[PageEdit]) -> list[EditReceipt]: ...
 
     def relink(self, links: Sequence[Relink]) -> list[str | None]:
         """For each, why it was refused, or None."""

@@ -9,7 +9,7 @@ from gateway.transfer.markdown import names
 from gateway.transfer.markdown.folder import NotesFolder
 from gateway.transfer.markdown.pages import LIVE, VERSION_KEYS, Page
 from gateway.transfer.markdown.writing import BOOKKEEPING
-from gateway.vault.protocol import BATCH, EditResult, Gateway, PageEdit, Receipt, Relink
+from gateway.vault.protocol import BATCH, EditReceipt, EditResult, Gateway, PageEdit, Relink
 from gateway.vault.report import SyncReport
 from gateway.vault.scan import FolderScan, NoteChange
 from gateway.vault.state import FileLink, SyncState, Tracked
@@ -55,7 +55,7 @@ class Push:
             page = replace(tracked.base, content=page.content, scope=page.scope, title=title)
         return PageEdit(tracked.base, page)
 
-    def _record(self, change: NoteChange, edit: PageEdit, receipt: Receipt) -> None:
+    def _record(self, change: NoteChange, edit: PageEdit, receipt: EditReceipt) -> None:
         path, seen = change.file.path, receipt.seen
         if not seen or not seen.id:
             self._report.problems.append(Problem(path, receipt.reason))
@@ -86,7 +86,7 @@ class Push:
         tracked = self._state.files.get(id)
         return tracked is not None and tracked.present and id not in self._found.missing
 
-    def _track(self, change: NoteChange, id: str, seen: Page, receipt: Receipt) -> None:
+    def _track(self, change: NoteChange, id: str, seen: Page, receipt: EditReceipt) -> None:
         old = self._state.files.pop(change.id or id, None)
         if old and old.digest and names.in_trash(old.path):
             self._folder.discard(old.path, old.digest)

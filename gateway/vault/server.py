@@ -16,7 +16,7 @@ from gateway.transfer import sql as transfer_sql
 from gateway.transfer.fields import ulid
 from gateway.transfer.markdown.pages import LIVE, SUPERSEDED_BY, Page, body_of, digest
 from gateway.vault.edits import VaultEdits, page_of
-from gateway.vault.protocol import BATCH, EditResult, Greeting, Index, PageEdit, Receipt, Relink
+from gateway.vault.protocol import BATCH, EditReceipt, EditResult, Greeting, Index, PageEdit, Relink
 
 _REFUSALS = (Invalid, Denied, NotFound, Stale)
 
@@ -92,14 +92,14 @@ class VaultView:
                     found.append(id)
         return found
 
-    def edit(self, edits: Sequence[PageEdit]) -> list[Receipt]:
+    def edit(self, edits: Sequence[PageEdit]) -> list[EditReceipt]:
         check_count("edits", len(edits), BATCH)
         receipts = []
         for edit in edits:
             try:
                 receipts.append(self._edits.apply(self._principal, edit))
             except _REFUSALS as error:
-                receipts.append(Receipt(EditResult.REFUSED, reason=str(error)))
+                receipts.append(EditReceipt(EditResult.REFUSED, reason=str(error)))
         self._core.db.replica.confirm()
         return receipts
 

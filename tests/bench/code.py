@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from gateway.app import open_services
 from gateway.codeindex.indexer import RepositoryIndexer
-from gateway.codeindex.repositories import LocalDestination
+from gateway.codeindex.repositories import LocalIndex
 from gateway.domain.budget import count_tokens
 from gateway.memories.queries import Mode
 from gateway.settings import Settings
@@ -57,7 +57,7 @@ def ask(services, person, questions, mode):
 
 def measure(services, root):
     person = services.clients.person()
-    indexer = RepositoryIndexer(root, LocalDestination(services.code, person, SCOPE), services.core.cleaner)
+    indexer = RepositoryIndexer(root, LocalIndex(services.code, person, SCOPE), services.core.cleaner)
     services.search.load()
     outlines, vectors = timed(indexer.run), timed(lambda: list(services.enrichment.embed()))
     (repository,) = services.code.repositories(person)

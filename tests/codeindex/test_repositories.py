@@ -7,7 +7,7 @@ import pytest
 pytest.importorskip("tree_sitter")
 
 from gateway.codeindex import indexer as indexing
-from gateway.codeindex.repositories import LocalDestination
+from gateway.codeindex.repositories import LocalIndex
 from gateway.domain.budget import count_tokens
 from gateway.domain.errors import Denied, Invalid, NotFound
 from gateway.domain.principal import ToolSet
@@ -27,9 +27,7 @@ def root(tmp_path):
 
 @pytest.fixture
 def indexer(services, owner, root):
-    indexer = indexing.RepositoryIndexer(
-        root, LocalDestination(services.code, owner, SCOPE), services.core.cleaner
-    )
+    indexer = indexing.RepositoryIndexer(root, LocalIndex(services.code, owner, SCOPE), services.core.cleaner)
     assert indexer.run().changes == {"added": len(SHOP)}
     return indexer
 
@@ -78,7 +76,7 @@ def test_another_repository_of_the_same_name_does_not_replace_it(services, owner
     other = write(tmp_path / "elsewhere/shop", {"README.md": "Shoes.", "main.go": "package main\n"})
     with pytest.raises(Invalid, match="different repository"):
         indexing.RepositoryIndexer(
-            other, LocalDestination(services.code, owner, SCOPE), services.core.cleaner
+            other, LocalIndex(services.code, owner, SCOPE), services.core.cleaner
         ).run()
     assert services.code.repositories(owner)[0].files == len(SHOP)
 
@@ -140,7 +138,7 @@ def test_secrets_are_redacted_before_they_leave_and_again_on_arrival(services, o
     )
     sent = []
 
-    class Spy(LocalDestination):
+    class Spy(LocalIndex):
         def update(self, files, removed):
             sent.extend(files)
             return super().update(files, removed)

@@ -17,7 +17,7 @@ from gateway.domain.principal import Grant
 from gateway.domain.records import Draft
 from gateway.domain.times import system_clock
 from gateway.replication.backends.interface import Refused
-from gateway.replication.backups import back_up
+from gateway.replication.backups.snapshots import back_up
 from gateway.replication.restore import Restorer
 from gateway.settings import Settings
 from gateway.web.site import site

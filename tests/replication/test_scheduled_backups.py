@@ -10,8 +10,8 @@ from gateway.domain.errors import Invalid, Unavailable
 from gateway.domain.records import Draft
 from gateway.domain.times import system_clock
 from gateway.replication.backends.interface import open_backend
+from gateway.replication.backups.schedule import backup_jobs
 from gateway.replication.restore import Restorer
-from gateway.replication.scheduled_backups import backup_jobs
 from gateway.settings import Settings, load_settings
 from gateway.system.encryption import Decryptor
 from tests.support.gateway import Gateway

@@ -8,7 +8,7 @@ from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import Unavailable
 from gateway.domain.times import system_clock
 from gateway.replication.backends.interface import Refused
-from gateway.replication.backups import back_up
+from gateway.replication.backups.snapshots import back_up
 from gateway.replication.restore import Restorer
 from tests.support.gateway import Gateway
 from tests.support.programs import need

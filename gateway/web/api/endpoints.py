@@ -177,14 +177,14 @@ def list_repositories(code: Repositories, principal: Principal, args: Arguments)
 
 
 @dataclass
-class Hits:
+class CodeHits:
     results: str
 
 
 @endpoint("GET", "/api/code/search", uses=lambda s: (s.code_search,))
-def search_code(code_search: CodeSearch, principal: Principal, args: SearchCodeArguments) -> Hits:
+def search_code(code_search: CodeSearch, principal: Principal, args: SearchCodeArguments) -> CodeHits:
     """What the search_code tool gives: each match in a block. Needs the code tool set."""
-    return Hits(as_reply(code_search.find(principal, args.query, args.scope, args.mode)))
+    return CodeHits(as_reply(code_search.find(principal, args.query, args.scope, args.mode)))
 
 
 class RepositoryArguments(Arguments):

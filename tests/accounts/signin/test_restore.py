@@ -11,7 +11,7 @@ from gateway.app import open_services
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.records import new_id
 from gateway.domain.times import system_clock
-from gateway.replication.backups import back_up
+from gateway.replication.backups.snapshots import back_up
 from gateway.replication.restore import Restorer
 from gateway.settings import Settings
 from gateway.web.site import site

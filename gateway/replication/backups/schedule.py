@@ -11,7 +11,7 @@ from gateway.db import meta
 from gateway.db.sqlite import SqliteDatabase
 from gateway.domain.errors import GatewayError, Invalid
 from gateway.replication.backends.interface import Backend, open_backend
-from gateway.replication.backups import encrypted_snapshot
+from gateway.replication.backups.snapshots import encrypted_snapshot
 from gateway.runtime.core import Core
 from gateway.runtime.jobs import Job
 from gateway.settings import Settings

@@ -1,0 +1,1 @@
+"""Backups of the store as single files: on request, and on a schedule."""
