@@ -337,7 +337,7 @@ def require_usable_invitation(invitation: SignInToken, *, unused: bool) -> None:
     if invitation.browser and not unused:
         raise Denied(
             "That invitation was for a new account, and this one has been used since."
-            " Whoever runs this gateway can make another with `memory-gateway user invite NAME`."
+            " Ask whoever runs this gateway to make another on the server."
         )
 
 

@@ -106,8 +106,8 @@ class Users:
             user = self._named(tx, name)
             if not _is_invitable(tx, user):
                 raise Denied(
-                    f"{user.name} already has a sign-in, clients, notes or shares, which a link would hand over."
-                    f" To let them back in, run `memory-gateway user invite {user.name}` on the server."
+                    "That user already has a sign-in, clients, notes or shares, which a link would hand over."
+                    " Make their link on the server instead."
                 )
             token = self._issue(tx, by, user)
             signins.set_browser(tx, digest(token), session.browser or "A browser", session.network or "")

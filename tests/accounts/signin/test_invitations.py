@@ -116,7 +116,7 @@ def test_the_dashboard_makes_no_link_for_an_account_that_is_in_use(services, per
     use(services, how)
     refusal = manage(path)
     assert (refusal.status_code, path in refusal.text) == (403, False)
-    assert "user invite sam" in refusal.text
+    assert "a link would hand over" in refusal.text
     assert services.users.named("sam").invited_until is None
 
 
