@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from starlette.responses import Response
 
+from gateway.domain.errors import Invalid, NotFound
 from gateway.learning.suggestions.upkeep import Suggestions
 from gateway.memories.browsing import Browsing
 from gateway.memories.conflicts.resolution import Conflicts
@@ -64,5 +65,8 @@ class InboxPages:
 
     def respond(self, view: View) -> Response:
         accept = bool(view.sent("accept"))
-        kind = self.suggestions.respond(view.person, view.id, accept).kind
+        try:
+            kind = self.suggestions.respond(view.person, view.id, accept).kind
+        except NotFound:
+            raise Invalid("That suggestion is no longer open, so nothing was changed.") from None
         return view.go("/inbox", f"accepted-{kind}" if accept else "dismissed")

@@ -116,6 +116,7 @@ class SharingPages:
         ticked = [str(id) for id in view.visit.form.getlist("client")]
         chosen = Preferences(ticked if view.sent("clients") == "chosen" else None, view.sent("tie").strip())
         try:
+            view.require_unchanged(share.state, share.client_ids, share.project)
             self.shares.accept(view.person, share.name, chosen)
         except GatewayError as error:
             return self.received(view, status_of(error), error)
