@@ -114,6 +114,9 @@ _FORMS = {
     "/signin": [{"username": "owner", "password": PASSWORD}],
     "/signin/invitation/password": [{"password": PASSWORD, "repeated": PASSWORD}],
     "/account/password": [{"password": PASSWORD, "repeated": PASSWORD}],
+    "/transfer/uploads": [{"name": "notes.txt", "size": "1000", "scope": ""}],
+    "/transfer/uploads/{id}": [{"offset": "0", "piece": "VGVh"}],
+    "/conversations/forget": [{"id": "<conversation>", "source": "", "scope": "", "messages": "1"}],
     "/users/{id}/remove": [{"name": "guest"}],
     "/users/new": [{"name": "<word>"}],
     "/account/timezone": [{"zone": ""}],
@@ -137,6 +140,7 @@ _IDS = {
     "/sharing/given": "<given>",
     "/sharing/received": "<received>",
     "/conversations": "<conversation>",
+    "/transfer": "<upload>",
     "/api/conversations": "<conversation>",
     "/clients": "<client>",
     "/inbox/proposals": "<proposal>",
@@ -389,6 +393,10 @@ class Caller:
     def _new_conversation(self):
         self._services.recorder.add(self._owner, [chat(self._new_word(), self._new_text())])
         return self._services.conversations.newest(self._owner, Selection(), 1)[0].id
+
+    def _new_upload(self):
+        begun = self._http.post("/transfer/uploads", data={"csrf": self._csrf, "name": "a.txt", "size": 1000})
+        return begun.json()["path"].rpartition("/")[2]
 
     def _new_user(self):
         users = self._services.users

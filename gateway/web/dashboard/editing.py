@@ -150,8 +150,11 @@ class EditingPages:
         return view.go(f"/memories/{memory.id}", "version-restored")
 
     def close(self, view: View) -> Response:
-        change = Edit(metadata={"status": "open" if view.sent("undo") else "closed"})
-        return _saved(view, self.memories.update(view.person, view.id, change))
+        status = "open" if view.sent("undo") else "closed"
+        written = self.memories.update(view.person, view.id, Edit(metadata={"status": status}))
+        if written.memory.status is Status.ACTIVE:
+            return view.go(f"/memories/{written.memory.id}", f"work-{status}")
+        return _saved(view, written)
 
     def link(self, view: View) -> Response:
         memory, remove = exact_version(self.reader, view, view.id), bool(view.sent("undo"))

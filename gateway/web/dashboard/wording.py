@@ -44,6 +44,8 @@ DONE = {
     "accepted-archive": "Moved to the trash.",
     "accepted-refine": "Noted. Edit the guide to improve it.",
     "dismissed": "Suggestion dismissed. It will not return.",
+    "work-closed": "Closed.",
+    "work-open": "Reopened.",
     "chats-forgotten": "Forgotten. A later import leaves those messages out.",
     "created": "Client created. Give its URL to one app.",
     "limited": "Saved. It applies from the client's next request.",

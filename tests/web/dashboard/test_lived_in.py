@@ -170,6 +170,7 @@ def test_todos_are_open_overdue_or_closed(me, page):
     me.press("Overdue 1")
     me.press("Close")
     me.sees("No todo or issue is overdue")
+    me.sees("Closed.", "[data-done]")
     me.press("Closed 2")
     me.press("Reopen")
     expect(rows).to_have_text(["Book the ferry"])
