@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from gateway.codeindex.records import Module
 from gateway.conversations.sql.rows import Selection
+from gateway.db.changes import one_unit
 from gateway.domain.principal import Grant
 from gateway.domain.scopes import PROJECT
 from gateway.mcp.calls import call_tool
@@ -128,6 +129,11 @@ _FORMS = {
     },
     **{f"{path}/oidc": [{}] for path in ("/signin", "/signin/invitation", "/account")},
     **{path: [{}] for path in ("/account/methods/{id}/remove", "/users/{id}/invite", "/users/{id}/uninvite")},
+    "/bulk": [
+        {"verb": "move", "ids": "<memory>", "to": "<word>", "renamed": "global", "back": ""},
+        {"verb": "retag", "ids": "<memory>", "add": "<word>", "remove": "<word>"},
+    ],
+    "/memories/{id}/restore": [{"current": "<same>"}],
     "/sharing": [{"scope": "given", "member": "<member>", "role": "writer"}],
     "/sharing/given/{id}": [{"role": "reader", "again": ""}],
     "/sharing/received/{id}": [{"clients": "chosen", "client": "<client>", "tie": "<word>"}],
@@ -144,6 +150,8 @@ _IDS = {
     "/api/conversations": "<conversation>",
     "/clients": "<client>",
     "/inbox/proposals": "<proposal>",
+    "/activity": "<action>",
+    "/memories/{id}/restore": "<old>",
 }
 _HEADERS = (
     "user-agent",
@@ -374,6 +382,18 @@ class Caller:
     def _new_same(self):
         self._same = self._same or self._new_memory()
         return self._same
+
+    def _new_old(self):
+        """An old version of `same`."""
+        old = self._new_memory()
+        self._same = self._call(self._principal, "update", id=old, content=self._new_word()).id
+        return old
+
+    def _new_action(self):
+        id = self._new_memory()
+        with one_unit() as unit:
+            self._services.curation.pin(self._owner, id)
+        return unit
 
     def _new_proposal(self):
         return self._call(self._reviewed, "remember", content=self._new_word()).id
