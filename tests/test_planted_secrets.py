@@ -195,6 +195,9 @@ _GIVEN = {
     "style complete": "def",
     **dict.fromkeys(("share add", "share remove"), "{word} --with guest"),
     **dict.fromkeys(("share accept", "share set", "share decline", "share leave"), "shared:guest/notes"),
+    "bulk move": "--all --to {word}",
+    "bulk retag": "--all --add {word}",
+    "scope rename": "global {word}",
     "code remove": "projects/notes",
     **dict.fromkeys(("client add", "history search", "remember", "user invite"), "{word}"),
     **dict.fromkeys(
