@@ -27,7 +27,7 @@ from tests.support.programs import free_port, need, wait_for
 from tests.support.repository import write
 from tests.support.slots import Caller, protocol_slots, route_slots, tool_slots
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 # Each secret holds this and its own number, which survive lower-casing, slugs, stemming and URL encoding.
 _MARK = re.compile(rb"zq7x(\d{5})k", re.IGNORECASE)

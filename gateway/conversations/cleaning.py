@@ -10,10 +10,9 @@ from hashlib import sha256
 from gateway.conversations.records import UNNAMED_SOURCE, ConversationRecord, MessageRecord, Speaker
 from gateway.domain import limits
 from gateway.domain.errors import Invalid
-from gateway.domain.scopes import parse_scope
 from gateway.safety.blocks import NOTICE
 from gateway.safety.cleaning import Clean, Cleaner
-from gateway.safety.drafts import clean_field, clean_scope
+from gateway.safety.drafts import clean_field, clean_identifier, clean_scope
 
 MESSAGE_BYTES = 1024 * 1024
 _NAME_BYTES = 256
@@ -35,8 +34,7 @@ class CleanMessage:
 
     @property
     def fingerprint(self) -> str:
-        """The same for a message however often it is sent."""
-        return digest(self.role, self.name or "", self.at and self.at.timestamp(), self.repeat, self.content)
+        return message_fingerprint(self.role, self.name, self.at, self.content, self.repeat)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,14 +94,20 @@ def clean_source(cleaner: Cleaner, text: str) -> Clean:
     """Read `Claude Code` as `claude-code`."""
     name = _one_line(cleaner, "source", text, _NAME_BYTES) or UNNAMED_SOURCE
     try:
-        return Clean(parse_scope(cleaner.clean(parse_scope(name))))
+        return clean_scope(cleaner, name)
     except Invalid:
         raise Invalid("source needs a letter or digit. Use a name such as chatgpt.") from None
 
 
 def clean_id(cleaner: Cleaner, id: str) -> Clean:
-    """Redacting or cutting an id could make two the same, so such an id is kept as its digest."""
-    return Clean(id if len(id) <= _NAME_BYTES and cleaner.clean(id) == id else f"digest-{digest(id)[:24]}")
+    return clean_identifier(cleaner, id, _NAME_BYTES)
+
+
+def message_fingerprint(
+    role: Speaker, name: str | None, at: datetime | None, content: str, repeat: int
+) -> str:
+    """The same for a message however often it is sent."""
+    return digest(role, name or "", at and at.timestamp(), repeat, content)
 
 
 def digest(*parts: object) -> str:

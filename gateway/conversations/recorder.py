@@ -108,7 +108,7 @@ class Recorder:
     def _difference(
         self, tx: Transaction, principal: Principal, given: CleanConversation, restore: bool
     ) -> _Difference:
-        scope = given.scope or Clean(policy.default_scope(principal))
+        scope = given.scope or self._core.scope(policy.default_scope(principal))
         try:
             policy.require_scope(principal, scope)
         except Denied as error:

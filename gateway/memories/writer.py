@@ -22,7 +22,7 @@ from gateway.memories.index import keywords
 from gateway.memories.sql import activity, links, memories, personal, redactions, replacements, versions
 from gateway.memories.sql.memories import RowState
 from gateway.safety.cleaning import Clean
-from gateway.safety.drafts import CleanDraft
+from gateway.safety.drafts import CleanDraft, as_its_owner_names_it
 
 
 class Writer:
@@ -35,10 +35,10 @@ class Writer:
         """Store and index one row exactly as described, and return its `seq`."""
         owner_id = principal.user_id
         if is_shared(draft.scope):
-            owner_id, scope = policy.destination(principal, draft.scope)
+            owner_id, _ = policy.destination(principal, draft.scope)
             if state.approved:
                 policy.require_change(principal, draft.scope)
-            draft = replace(draft, scope=Clean(scope))
+            draft = as_its_owner_names_it(draft)
             state = replace(state, user_id=owner_id, author=user_name(tx, principal.user_id))
         seq = memories.insert(tx, draft, state)
         keywords.add(tx, seq, draft)

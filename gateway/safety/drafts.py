@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from hashlib import sha256
 from os.path import commonprefix
 
 from gateway.domain import limits
@@ -12,6 +13,7 @@ from gateway.domain.errors import Invalid
 from gateway.domain.fields import check_fields
 from gateway.domain.records import Draft, MemoryType, Metadata, Scalar
 from gateway.domain.scopes import parse_scope
+from gateway.domain.sharing import split_name
 from gateway.domain.tags import parse_tags
 from gateway.domain.text import as_json
 from gateway.safety.cleaning import Clean, Cleaner
@@ -74,6 +76,18 @@ def clean_scope(cleaner: Cleaner, text: str, found: list[str] | None = None) -> 
     # Lower-casing can hide a secret or make one, so the scope is redacted on both sides of it.
     scope = parse_scope(clean_field(cleaner, "scope", text, limits.SCOPE_BYTES, found))
     return Clean(parse_scope(cleaner.clean(scope, found)))
+
+
+def as_its_owner_names_it(draft: CleanDraft) -> CleanDraft:
+    """Drop `shared:OWNER/` from the draft's scope. What is left has been cleaned already."""
+    return replace(draft, scope=Clean(split_name(draft.scope)[1]))
+
+
+def clean_identifier(cleaner: Cleaner, id: str, longest: int) -> Clean:
+    """Redacting or cutting an id could make two the same, so such an id is kept as its digest."""
+    if len(id) <= longest and (cleaned := cleaner.clean(id)) == id:
+        return cleaned
+    return Clean(f"digest-{sha256(id.encode(errors='surrogatepass')).hexdigest()[:24]}")
 
 
 def clean_tags(cleaner: Cleaner, texts: Iterable[str], found: list[str] | None = None) -> tuple[Clean, ...]:

@@ -1,15 +1,14 @@
 """Redacts stored conversations in place, and indexes what changed again."""
 
-from dataclasses import replace
+from functools import partial
 
-from gateway.conversations.cleaning import CleanMessage, clean_id
+from gateway.conversations.cleaning import CleanMessage, clean_id, message_fingerprint
 from gateway.conversations.index import embeddings, keywords
 from gateway.conversations.records import Speaker
 from gateway.conversations.sql import forgotten
 from gateway.db.database import moment
 from gateway.db.sweep import Sweep
 from gateway.domain.errors import Invalid
-from gateway.safety.cleaning import Clean
 
 _OWNED = "conversation_seq IN (SELECT seq FROM conversations WHERE user_id = ?)"
 _MOST_REPEATS = 100
@@ -64,14 +63,11 @@ def _redact_messages(sweep: Sweep) -> list[int]:
             continue
         if not found:
             continue
-        old = CleanMessage(
-            role=Speaker(role), name=name, at=moment(at) if dated else None, content=Clean(content)
-        )
+        when = moment(at) if dated else None
         # A later import of the same message must find it, so it gets the fingerprint that it would have then.
-        repeat = next(
-            (n for n in range(_MOST_REPEATS) if replace(old, repeat=n).fingerprint == fingerprint), 0
-        )
-        new = replace(old, name=speaker, content=cleaned, repeat=repeat)
+        was = partial(message_fingerprint, Speaker(role), name, when, content)
+        repeat = next((n for n in range(_MOST_REPEATS) if was(n) == fingerprint), 0)
+        new = CleanMessage(role=Speaker(role), name=speaker, at=when, content=cleaned, repeat=repeat)
         sql = "UPDATE messages SET name = ?, content = ?, fingerprint = ? WHERE seq = ?"
         sweep.tx.execute(sql, [new.name, new.content, new.fingerprint, seq])
         sweep.note("message", id, found, speaker or "", cleaned)
