@@ -289,12 +289,14 @@ class Targets:
     def front_matter(self, rng):
         def check(text):
             note = read_note("a/b.md", text.encode(errors="replace"))
+            if note.warnings:  # Such a file is never written back.
+                return
             note.document.set("tags", ["new"])
             try:
                 again = Document.parse(note.document.text(KEYS))
             except GatewayError as error:
                 raise AssertionError("What was written cannot be read") from error
-            assert again.block("tags").value == ["new"]
+            assert again.block("tags").value == ["new"] and not again.faults
             assert {one.key: one.value for one in again.blocks}.keys() == {
                 one.key for one in note.document.blocks
             }
