@@ -33,9 +33,13 @@ class Tie:
 
 
 def outlines(tx: Transaction, principal: Principal) -> list[Row]:
-    """For each memory, in the order stored: its id, and then what can change in place."""
+    """For each memory, in the order stored: its id, and then what can differ under that id.
+
+    That includes the text, since a file may have been edited before it gave a restored store its id back.
+    """
     allowed, params = visible(principal)
-    sql = f"SELECT m.id, m.status, m.updated, m.pinned, m.tags FROM memories m WHERE {allowed} ORDER BY m.seq"
+    columns = "m.id, m.status, m.updated, m.pinned, m.tags, m.fingerprint, m.title, m.type, m.scope"
+    sql = f"SELECT {columns} FROM memories m WHERE {allowed} ORDER BY m.seq"
     return tx.rows(sql, params)
 
 

@@ -144,7 +144,7 @@ def current_files(vault):
     "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 11))]
 )
 def test_late_files_and_restores_lose_no_text(two, seed):
-    """Edits only add words and nobody deletes, so every word must end in the store and in both folders."""
+    """Nobody deletes, so every word must end in the store, and every current one in both folders."""
     chance, numbers, in_transit, typed = random.Random(seed), count(), [], set()
     two.back_up()
 
@@ -194,4 +194,4 @@ def test_late_files_and_restores_lose_no_text(two, seed):
 
     assert typed <= words(two.a.texts(*Status)) and not two.a.texts(Status.TRASHED)
     for vault in (two.a, two.b):
-        assert typed <= words(map(vault.read, vault.paths())) and vault.is_settled()
+        assert words(vault.texts()) <= words(map(vault.read, current_files(vault))) and vault.is_settled()
