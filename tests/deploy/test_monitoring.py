@@ -3,6 +3,7 @@ import re
 import subprocess
 
 import httpx2
+import pyrage
 import pytest
 from ruamel.yaml import YAML
 
@@ -51,7 +52,11 @@ def test_every_dashboard_query_has_data_and_an_s3_outage_fires_the_alert(start, 
     ):
         for name, value in s3.environment.items():
             patch.setenv(name, value)
-        with Gateway(home, replica_url=s3.url(), metrics_port=port, replica_timeout="10s") as gateway:
+        recipient = pyrage.x25519.Identity.generate().to_public()
+        backups = {"backup_url": (tmp_path / "backups").as_uri(), "backup_encrypt_to": recipient}
+        with Gateway(
+            home, replica_url=s3.url(), metrics_port=port, replica_timeout="10s", **backups
+        ) as gateway:
             query = prometheus(start, tmp_path, port)
             token = gateway.add_client("laptop")["token"]
             gateway.call(token, "remember", content=f"Deploy with {github_token()}")
