@@ -34,7 +34,7 @@ NEED_FIXTURES = {
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     with Gateway(tmp_path_factory.mktemp("conformance") / "home") as gateway:
-        yield gateway.add_client("checker", "--tools", "memory,learning,code")["url"]
+        yield gateway.add_client("checker", "--tools", "memory,learning,code,history")["url"]
 
 
 @pytest.mark.parametrize(
