@@ -11,7 +11,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, print_table, say, warn
+from gateway.cli.common import (
+    JsonOption,
+    UserOption,
+    as_person,
+    group,
+    managing_clients,
+    print_json,
+    print_table,
+    say,
+    warn,
+)
 from gateway.cli.config import current_settings
 from gateway.cli.remote import UrlOption, open_remote
 from gateway.domain.errors import Invalid, Unavailable
@@ -21,11 +31,9 @@ from gateway.domain.times import parse_time
 from gateway.system import extras
 
 if TYPE_CHECKING:
-    from gateway.codeindex.enrichment import Enrichment
     from gateway.codeindex.indexer import IndexRun, RepositoryIndexer
     from gateway.codeindex.repositories import Repositories
     from gateway.connect.project import Project
-    from gateway.memories.index.search import Search
     from gateway.runtime.core import Core
 
 command = group("Index repositories, so that every client can search them and get a map.")
@@ -170,32 +178,37 @@ def _job(path: Path, given: str | None, url: str | None, user: str | None) -> It
             scope = noted(remote.project_scope(project))
             yield _Job(scope, indexer(RemoteIndex(remote, scope)))
     else:
-        from gateway.codeindex.repositories import LocalIndex
+        from gateway.codeindex.projects import Projects
+        from gateway.codeindex.repositories import LocalIndex, Repositories
 
-        with as_person(user) as (services, person):
-            scope = noted(services.projects.scope(person, project.scope, project.folder_scope))
+        # A Git hook runs this at each commit, so the search services are built only if there is work for them.
+        with managing_clients(user) as (core, _, person):
+            code = Repositories(core)
+            scope = noted(Projects(core).scope(person, project.scope, project.folder_scope))
             yield _Job(
                 scope,
-                indexer(LocalIndex(services.code, person, scope)),
-                partial(_finish, services.core, services.code, services.enrichment, services.search, person),
+                indexer(LocalIndex(code, person, scope)),
+                partial(_finish, core, code, person),
             )
 
 
-def _finish(
-    core: "Core", code: "Repositories", models: "Enrichment", search: "Search", person: Principal
-) -> None:
+def _finish(core: "Core", code: "Repositories", person: Principal) -> None:
     if core.home.is_serving():
         return
     waiting = sum(repository.unembedded for repository in code.repositories(person))
     if waiting < _WORTH_A_MODEL and not core.language_model:
         return
+    from gateway.app import Services
+
+    services = Services(core)
+    models = services.enrichment
     try:
         _work_off("Summarising", models.summarise(), models.summaries_owed())
     except Unavailable as error:
         warn(f"Summaries come from doc comments for now. {error}")
     try:
         if core.settings.embedding_model and models.vectors_owed():
-            search.load()
+            services.search.load()
             _work_off("Embedding", models.embed(), models.vectors_owed())
     except Unavailable as error:
         warn(f"Code is found by names and words only for now. {error}")
