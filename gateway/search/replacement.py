@@ -56,7 +56,11 @@ def pair_features(vector: Floats, others: Floats, older: NDArray[np.bool_], weig
     announces, changeable = weights.directions
     plain = unit(np.vstack([vector, others]) - weights.typical)
     # Names dominate a vector, so two towns are far apart though both say where someone lives.
-    subject = _shared_subject(plain, weights.subjects)
+    scores = _subject_scores(plain, weights.subjects)
+    subject = _shared_subject(scores)
+    # A subject that was not fitted still resembles some that were, in a mix that its statements share.
+    mixes = unit(scores.clip(0))
+    mix = np.vecdot(mixes[1:], mixes[0])
     columns = (
         centred,
         centred - centred.max(),
@@ -64,15 +68,22 @@ def pair_features(vector: Floats, others: Floats, older: NDArray[np.bool_], weig
         np.vecdot(old, changeable),
         subject,
         subject - subject.max(),
-        _shared_subject(plain, weights.open_subjects),
+        _shared_subject(_subject_scores(plain, weights.open_subjects)),
         np.full(len(others), 1 / len(others)),
+        mix,
+        mix - mix.max(),
     )
     return np.stack(columns, axis=1).astype(np.float32)
 
 
-def _shared_subject(vectors: Floats, subjects: Floats) -> Floats:
-    """How plainly the first vector and each of the others are on one of the subjects."""
-    scores = np.einsum("id,sd->is", vectors, subjects)
+def _subject_scores(vectors: Floats, subjects: Floats) -> Floats:
+    """One row for each vector, and one column for each subject."""
+    scores: Floats = np.vecdot(vectors[:, None], subjects)
+    return scores
+
+
+def _shared_subject(scores: Floats) -> Floats:
+    """How plainly the first row's passage and each of the others are on one of the subjects."""
     shared: Floats = np.minimum(scores[0], scores[1:]).max(axis=1)
     return shared
 

@@ -22,11 +22,11 @@ DOUBTED = 0.11
 """The share of answerable questions that get `No close match`."""
 DOUBTED_BY_OTHERS = 0.02
 """Lower, since another model's cosines are on a somewhat different scale."""
-MISTAKEN_FOR_STRONG = 0.2
+MISTAKEN_FOR_STRONG = 0.17
 """The share of unanswerable questions that get a strong match. Most of those are on its subject."""
 _SMALL_STORES = (1, 3, 8, 20)
 # Columns of `replacement.pair_features`.
-_EVERY_FEATURE, _SUBJECT_FEATURES, _MODEL_FREE_FEATURES = list(range(8)), [2, 4, 5, 6, 7], [0, 1]
+_EVERY_FEATURE, _SUBJECT_FEATURES, _MODEL_FREE_FEATURES = list(range(10)), [2, 4, 5, 6, 7], [0, 1]
 # Cosines span a small range, so a light penalty keeps their weights from being held back.
 _PENALTY = 0.02
 _DIRECTION_PENALTY = 10
@@ -238,9 +238,11 @@ def fit(model):
 
 def save(weights):
     text = json.dumps(
-        weights, default=lambda array: array.astype(np.float64).round(3 if array.ndim > 1 else 4).tolist()
+        weights,
+        separators=(",", ":"),
+        default=lambda array: array.astype(np.float64).round(2 if array.ndim > 1 else 4).tolist(),
     )
-    fitted.PATH.write_text(text.replace('], "', '],\n"').replace('}, "', '},\n"') + "\n", encoding="utf-8")
+    fitted.PATH.write_text(text.replace('],"', '],\n"').replace('},"', '},\n"') + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
