@@ -13,15 +13,10 @@ from numpy.typing import NDArray
 from gateway.models.embedder import unit
 from gateway.search.corpus import Floats
 from gateway.search.fitted import Weights, probability
+from gateway.search.thresholds import LIKELY
 
 NEIGHBOURS = 50
 """A new passage is compared with this many."""
-POSSIBLE = 0.02
-"""From this likelihood a pair is worth keeping, since a query may add to the evidence."""
-LIKELY = 0.35
-"""From this one it is shown without any."""
-LIFTED = 0.11
-"""The likelihood, given a query, from which the newer passage ranks above the older."""
 
 _UNRANKED_COSINE = -0.1
 _SENTENCE = re.compile(r"[^\s.!?。！？](?:[.!?]+(?=\s)|[。！？\n]|[.!?]*$)")

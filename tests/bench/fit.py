@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from gateway.models.embedder import unit
-from gateway.search import closeness, fitted, ranking, replacement
+from gateway.search import closeness, fitted, ranking, replacement, thresholds
 from gateway.search.corpus import top
 from gateway.search.matching import match
 from tests.bench import datasets
@@ -161,7 +161,7 @@ def fit_lift(lives, own_weights, model):
     for one, weights in zip(lives, own_weights, strict=True):
         facts = one.life.facts
         guesses = [(old, new, replacement.likelihoods(row, weights)) for old, new, row in pairs(one, weights)]
-        guesses = [guess for guess in guesses if guess[2] >= replacement.POSSIBLE]
+        guesses = [guess for guess in guesses if guess[2] >= thresholds.POSSIBLE]
         for asked, numbers, _, _, found in searches(one, model):
             shortfalls = {numbers[id]: score - found.passages[0][1] for id, score in found.passages[:5]}
             cosines = {numbers[id]: cosine for id, cosine in found.cosines.items()}

@@ -27,6 +27,7 @@ def test_a_repository_is_indexed_listed_and_removed_on_the_local_store(home, tmp
 
 
 def test_a_small_change_loads_no_model(home, tmp_path):
+    Gateway(home).run("client", "list")  # Makes the store.
     command = [
         sys.executable,
         "-X",

@@ -17,7 +17,7 @@ from gateway.memories.lookup import find
 from gateway.memories.sql import memories
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
-from gateway.search.replacement import POSSIBLE
+from gateway.search.thresholds import POSSIBLE
 
 _FACTS_A_CALL = 6
 _SHOWN_FOR_A_FACT = 3

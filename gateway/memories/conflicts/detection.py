@@ -22,7 +22,8 @@ from gateway.runtime.core import Core
 from gateway.safety.drafts import CleanDraft
 from gateway.search.fitted import weights_for
 from gateway.search.ranking import QueryVector
-from gateway.search.replacement import POSSIBLE, discount, likelihoods, pair_features
+from gateway.search.replacement import discount, likelihoods, pair_features
+from gateway.search.thresholds import POSSIBLE
 
 _BY_WORDS = 8
 _BY_MEANING = 5

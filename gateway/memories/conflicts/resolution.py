@@ -19,7 +19,7 @@ from gateway.memories.sql.filters import Filter
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
 from gateway.search.overlap import likely_pairs
-from gateway.search.replacement import LIKELY
+from gateway.search.thresholds import LIKELY
 
 SCANNED = 20_000
 """A scan reads this many of the newest memories."""

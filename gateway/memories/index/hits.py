@@ -15,7 +15,7 @@ from gateway.memories.lookup import history
 from gateway.memories.sql import memories, replacements, versions
 from gateway.memories.sql.filters import Filter, where
 from gateway.memories.sql.personal import seen_by
-from gateway.search import closeness, replacement
+from gateway.search import closeness, replacement, thresholds
 from gateway.search.fitted import Weights
 from gateway.search.passages import match_offset
 from gateway.search.ranking import Ranking
@@ -123,7 +123,7 @@ class Hits:
 
     def _doubts(self, olds: Sequence[Memory]) -> _Doubts:
         doubts: _Doubts = {}
-        for guess in replacements.of(self._tx, self._wanted, [old.id for old in olds], replacement.POSSIBLE):
+        for guess in replacements.of(self._tx, self._wanted, [old.id for old in olds], thresholds.POSSIBLE):
             doubts.setdefault(guess.old_id, []).append(guess)
         return doubts
 
@@ -148,7 +148,7 @@ class Hits:
         likely = [
             guess
             for guess in guesses
-            if guess.likelihood >= replacement.LIKELY or given_query(guess) >= replacement.LIFTED
+            if guess.likelihood >= thresholds.LIKELY or given_query(guess) >= thresholds.LIFTED
         ]
         chosen = max(likely, key=given_query, default=None)
         return memories.get(self._tx, self._wanted.principal, chosen.new_id) if chosen else None

@@ -16,7 +16,7 @@ from gateway.memories.sql.filters import Filter, metadata_entry, visible, where
 from gateway.memories.sql.personal import seen_by
 from gateway.safety.cleaning import Clean
 from gateway.safety.drafts import CleanDraft
-from gateway.search.replacement import LIKELY
+from gateway.search.thresholds import LIKELY
 
 _COLUMNS = (
     "m.id, m.seq, m.user_id, m.scope, m.type, m.status, m.title, m.content, m.tags, m.metadata, m.source_id,"
