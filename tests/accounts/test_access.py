@@ -135,4 +135,4 @@ def test_only_a_person_pins_and_any_change_by_a_client_unpins(
     edited = call(owner, "update", id=private, content="It opens at 9.")
     assert edited.blocks[0]["pinned"] == "true"
     call(client, tool, id=edited.id, **change)
-    assert not services.memories.forget(owner, private, undo=True).pinned
+    assert not services.memories.forget(client, private, undo=True).pinned

@@ -16,6 +16,7 @@ from tests.support.sharing import Assistant, signed_in
 from tests.support.sharing_model import Walk
 
 # The private scope's code, chat, proposal and session, which read much as its memories do.
+_FORM_NONCE = re.compile(r'name="once" value="[^"]*"')
 _UNSHARED = re.compile(rf"{MARK}(_server|\(| 8080| proposal| staging server port(?! is| needs))")
 _NOT_PROBED = ("/mcp", "/signin", "/signout", "/oauth", "/.well-known")
 
@@ -203,7 +204,9 @@ def test_what_others_do_in_private_changes_nothing_that_a_member_sees(
                 for api in (True, False)
             )
             return {
-                f"{probe.name} {probe.path} {probe.options}": probe.send(sender, **headers).text
+                f"{probe.name} {probe.path} {probe.options}": _FORM_NONCE.sub(
+                    "", probe.send(sender, **headers).text
+                )
                 for sender, headers, probes in ((http, bearer(team.sam), calls + api), (browser, {}, pages))
                 for probe in probes
             }

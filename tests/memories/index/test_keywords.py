@@ -24,12 +24,12 @@ def recall(services, owner):
     return search
 
 
-def test_tags_and_aliases_are_searched(remember, recall):
+def test_tags_and_the_values_of_properties_are_searched(remember, recall):
     remember("Renew it before June", tags=("passport", "travel/papers"))
     remember("Runs on the shelf", metadata={"aliases": '["Homelab", "Küchenserver"]', "owner": "sam"})
     assert recall("passport") == recall("papers") == ["Renew it before June"]
     assert recall("homelab") == recall("kuchenserver") == ["Runs on the shelf"]
-    assert recall("sam") == []
+    assert (recall("sam"), recall("owner")) == (["Runs on the shelf"], [])
 
 
 def test_a_retag_by_another_process_changes_what_is_found(open_with, owner, remember, recall):
