@@ -19,7 +19,9 @@ def test_it_is_whole_blocks_within_the_limit_in_any_script(services, call, clien
     given = services.reminders.compose(client, f"Note 3: {words * 30}", (), max_bytes, brief=True)
     assert len(given.text.encode()) <= max_bytes
     assert words.strip() not in Reply(given.text).outside
-    assert sorted(given.ids) == sorted(set(Reply(given.text).ids)) != []
+    # A line of the index shows no id, but its memory has been sent too.
+    assert set(given.ids) >= set(Reply(given.text).ids) != set()
+    assert len(given.ids) == len(set(given.ids)) == given.text.count("Note ")
 
 
 def test_dead_ends_are_the_projects_own_and_need_the_learning_tools(services, call, principal, client):

@@ -133,12 +133,19 @@ def test_a_gap_in_the_middle_is_noticed_with_no_write(machine, each_url, delete)
     with first.serving() as db:
         write(db, *"abcd")
         wait_for_snapshot(first)
-        # Every file that has the third transaction, a snapshot included.
-        delete(
-            each_url,
-            lambda name: name.endswith(".ltx") and int(name[-37:-21], 16) <= 3 <= int(name[-20:-4], 16),
-        )
-        wait_for(lambda: first.manifest.generations[-1].number > 1)
+
+        def has_the_third_transaction(name):
+            in_first = name.startswith("00000001/") and name.endswith(".ltx")
+            return in_first and int(name[-37:-21], 16) <= 3 <= int(name[-20:-4], 16)
+
+        def is_noticed():
+            # Again at each look, since a compaction that was under way would fill the gap.
+            with suppress(AssertionError):  # There was none to delete.
+                delete(each_url, has_the_third_transaction)
+            return first.manifest.generations[-1].number > 1
+
+        delete(each_url, has_the_third_transaction)
+        wait_for(is_noticed)
         assert first.replicated_notes() == list("abcd")
 
 
