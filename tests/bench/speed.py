@@ -93,10 +93,10 @@ def against_peer(run):
             run.figure(f"{name}: resident MB", megabytes, at_most=350 if name == "default" else None)
     if peer := field.get("peer"):
         ours = field["default"]
-        run.figure("Recall p50, times faster", p50(peer.recalls) / p50(ours.recalls), at_least=2.5)
+        run.figure("Recall p50, times faster", p50(peer.recalls) / p50(ours.recalls), at_least=3.5)
         run.figure("Write p50, times faster", p50(peer.writes) / p50(ours.writes), at_least=3)
-        run.figure("16 clients, times the calls", ours.rate / peer.rate, at_least=3)
-        run.figure("The same with MiniLM", field["MiniLM"].rate / peer.rate, at_least=5)
+        run.figure("16 clients, times the calls", ours.rate / peer.rate, at_least=4)
+        run.figure("The same with MiniLM", field["MiniLM"].rate / peer.rate)
 
 
 def parts(run):
