@@ -121,3 +121,14 @@ def gateway(home):
     """A real `serve` process on SQLite. Build a `Gateway` for other settings."""
     with Gateway(home) as running:
         yield running
+
+
+@pytest.fixture
+def me(principal):
+    return principal()
+
+
+@pytest.fixture
+def keep(call, me):
+    """Remember a text as `me`, and return its id."""
+    return lambda content, **more: call(me, "remember", content=content, **more).id

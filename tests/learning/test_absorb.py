@@ -14,11 +14,6 @@ NEW = "The staging server listens on port 9090."
 
 
 @pytest.fixture
-def me(principal):
-    return principal()
-
-
-@pytest.fixture
 def endpoint():
     with chat_endpoint() as server:
         yield server

@@ -16,16 +16,6 @@ SCRIPTS = {
 }
 
 
-@pytest.fixture
-def me(principal):
-    return principal()
-
-
-@pytest.fixture
-def keep(call, me):
-    return lambda content, **more: call(me, "remember", content=content, **more).id
-
-
 def test_a_briefing_has_three_layers(call, me, keep):
     for number in range(25):
         keep(f"Topic {number} has a long story. " + "It goes on. " * 15)

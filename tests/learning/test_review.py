@@ -9,11 +9,6 @@ def me(principal):
 
 
 @pytest.fixture
-def keep(call, me):
-    return lambda content, **more: call(me, "remember", content=content, **more).id
-
-
-@pytest.fixture
 def report(services, me):
     return lambda topic, by=me: {table.name: table.rows for table in services.review.tables(by, topic)}
 

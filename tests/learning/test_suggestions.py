@@ -9,16 +9,6 @@ TWINS = (
 
 
 @pytest.fixture
-def me(principal):
-    return principal()
-
-
-@pytest.fixture
-def keep(call, me):
-    return lambda content, **more: call(me, "remember", content=content, **more).id
-
-
-@pytest.fixture
 def offered(services, me):
     return lambda: {one.kind: one for one in reversed(services.suggestions.list(me, 100))}
 

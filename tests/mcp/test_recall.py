@@ -10,16 +10,6 @@ from tests.support.embedding import model  # noqa: F401
 HERON = "projects/heron"
 
 
-@pytest.fixture
-def me(principal):
-    return principal()
-
-
-@pytest.fixture
-def keep(call, me):
-    return lambda content, **more: call(me, "remember", content=content, **more).id
-
-
 def unsure(reply):
     return "\nNo close match" in reply.text.partition("<memory ")[0]
 

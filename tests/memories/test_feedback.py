@@ -7,16 +7,6 @@ import pytest
 from gateway.domain.errors import Unavailable
 
 
-@pytest.fixture
-def me(principal):
-    return principal()
-
-
-@pytest.fixture
-def keep(call, me):
-    return lambda content, **more: call(me, "remember", content=content, **more).id
-
-
 def test_a_few_bad_votes_lower_rank_and_good_ones_restore_it(call, me, keep):
     best, other = keep("Deploy with the script."), keep("Deploy with the script from the old wiki.")
     assert call(me, "recall", query="deploy script").ids == [best, other]

@@ -4,16 +4,6 @@ from gateway.memories.linker import MOST_LINKS
 
 
 @pytest.fixture
-def me(principal):
-    return principal()
-
-
-@pytest.fixture
-def keep(call, me):
-    return lambda content, **more: call(me, "remember", content=content, **more).id
-
-
-@pytest.fixture
 def neighbours(services, owner):
     return lambda id: {one.memory.id for one in services.links.of(owner, services.reader.get(owner, id)[0])}
 

@@ -18,11 +18,6 @@ def services(open_with, model):  # noqa: F811
 
 
 @pytest.fixture
-def me(principal):
-    return principal()
-
-
-@pytest.fixture
 def berlin(call, me, clock):
     id = call(me, "remember", content=BERLIN).id
     for content in OTHERS:

@@ -8,11 +8,6 @@ NEW = "The staging server listens on port 9090."
 
 
 @pytest.fixture
-def me(principal):
-    return principal()
-
-
-@pytest.fixture
 def unchecked(services, owner):
     """Stores a memory as an import does, with no conflict check."""
 
