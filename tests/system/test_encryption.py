@@ -43,7 +43,9 @@ def test_an_ssh_key_works(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b"# only a comment", str(KEY.to_public()).encode(), b"\x80\x81\x82"]
+    "content",
+    [b"", b"# only a comment", str(KEY.to_public()).encode(), b"\x80\x81\x82"],
+    ids=["empty", "comment", "public key", "binary"],
 )
 def test_a_file_with_no_private_key_is_explained(tmp_path, content):
     with pytest.raises(GatewayError, match="--identity file"):
