@@ -116,10 +116,9 @@ def was_purged(tx: Transaction, user_id: str, id: str) -> bool:
     return tx.row(sql, [id, Action.PURGE, user_id]) is not None
 
 
-def content_of(tx: Transaction, user_id: str, id: str) -> str | None:
-    """In any of the user's scopes. Only for comparing with text that the caller has shown to have."""
-    content: str | None = tx.value("SELECT content FROM memories WHERE id = ? AND user_id = ?", [id, user_id])
-    return content
+def owns_memory(tx: Transaction, user_id: str, id: str) -> bool:
+    """In any of the user's scopes, whatever the caller's grant."""
+    return tx.row("SELECT 1 FROM memories WHERE id = ? AND user_id = ?", [id, user_id]) is not None
 
 
 def count_folders(tx: Transaction, user_id: str) -> int:

@@ -14,7 +14,7 @@ from gateway.memories.sql.links import SYMMETRIC
 from gateway.runtime.core import Core
 from gateway.transfer import sql as transfer_sql
 from gateway.transfer.fields import ulid
-from gateway.transfer.markdown.pages import LIVE, SUPERSEDED_BY, Page, body_of, digest
+from gateway.transfer.markdown.pages import LIVE, SUPERSEDED_BY, Page, digest
 from gateway.vault.edits import VaultEdits, page_of
 from gateway.vault.protocol import BATCH, EditReceipt, EditResult, Greeting, Index, PageEdit, Relink
 
@@ -77,20 +77,16 @@ class VaultView:
         return [page_of(memory, tuple(links.get(memory.id, ()))) for memory in found]
 
     def withdrawn(self, pages: Sequence[Page]) -> list[str]:
-        """One of the user's memories outside the grant is admitted to exist only given its text's digest."""
+        """Only the ids are read. An answer that depended on a page's text would confirm a guess at it."""
         check_count("pages", len(pages), BATCH)
-        found = []
+        user_id, ids = self._principal.user_id, filter(None, (ulid(page.id) for page in pages))
         with self._core.db.read() as tx:
-            for page in pages:
-                if not (id := ulid(page.id)):
-                    continue
-                content = transfer_sql.content_of(tx, self._principal.user_id, id)
-                hidden = content and not memories.get(tx, self._principal, id)
-                if (hidden and digest(body_of(str(content)).encode(errors="replace")) == page.content) or (
-                    transfer_sql.was_purged(tx, self._principal.user_id, id)
-                ):
-                    found.append(id)
-        return found
+            return [
+                id
+                for id in ids
+                if transfer_sql.was_purged(tx, user_id, id)
+                or (transfer_sql.owns_memory(tx, user_id, id) and not memories.get(tx, self._principal, id))
+            ]
 
     def edit(self, edits: Sequence[PageEdit]) -> list[EditReceipt]:
         check_count("edits", len(edits), BATCH)

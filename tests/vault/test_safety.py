@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -175,9 +176,10 @@ class TestAGrant:
             limited(tool_sets=(ToolSet.CODE,))
 
 
-def test_another_user_cannot_confirm_a_guess_at_a_memorys_text(services, owner, port):
-    guess = services.vault.of(owner).pages([port.id])[0].abridged()
+def test_nobody_can_confirm_a_guess_at_a_memorys_text(services, owner, port):
+    [page] = services.vault.of(owner).pages([port.id])
+    guesses = [page.abridged(), replace(page, content="It is 1234.").abridged()]
     services.users.add("sam")
     elsewhere = services.clients.add(owner, "narrow", Grant(scopes=("work",))).client.principal()
-    assert services.vault.of(elsewhere).withdrawn([guess]) == [port.id]
-    assert services.vault.of(services.clients.person("sam")).withdrawn([guess]) == []
+    assert [services.vault.of(elsewhere).withdrawn([guess]) for guess in guesses] == [[port.id]] * 2
+    assert services.vault.of(services.clients.person("sam")).withdrawn(guesses) == []
