@@ -105,7 +105,8 @@ def _name(settings: Settings) -> str | None:
 def _local(name: str, download: threading.Event | None) -> Embedder | None:
     if not find_spec("onnxruntime"):
         raise Unavailable(
-            "ONNX Runtime is not installed, as on Python 3.15. Use Python 3.11 to 3.14, or set EMBEDDING_URL."
+            "ONNX Runtime is not installed. It has no build for Python 3.15, or for 3.14 on an Intel Mac."
+            " Use Python 3.11 to 3.13, or set EMBEDDING_URL."
         )
     # Imported here, so that neither start-up nor a command that searches nothing waits for them.
     from gateway.models import prepared
