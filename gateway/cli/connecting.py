@@ -65,6 +65,8 @@ def connect(
     _name_backup(config)
     if config.disabled:
         warn(f"The entry is switched off in that file. Turn it on in {app.title}.")
+    if access.history:
+        say("It can search your chat history.")
     if hooks:
         _finish_hooks(hooks, config, access.history)
 

@@ -53,6 +53,11 @@ def test_limits_are_given_to_a_new_client_and_changed_only_when_named(desk):
     assert work["expires"]
 
 
+def test_granting_history_is_reported_even_when_the_entry_stays_the_same(desk):
+    assert "chat history" not in desk.run("connect", "cursor").stdout
+    assert "can search your chat history" in desk.run("connect", "cursor", "--history").stdout
+
+
 def test_a_revoked_client_is_replaced_and_not_revived(desk):
     desk.run("connect", "cursor")
     old = entry("cursor")
