@@ -45,7 +45,7 @@ _WORTH_A_MODEL = 20
 Folder = Annotated[Path, typer.Argument(metavar="[PATH]", help="The repository's folder.")]
 ScopeOption = Annotated[
     str | None,
-    typer.Option("--scope", metavar="SCOPE", help="The default is projects/ and the folder's name."),
+    typer.Option("--scope", metavar="SCOPE", help="The default is projects/ and the repository's name."),
 ]
 Repository = Annotated[str, typer.Argument(metavar="SCOPE", help="Such as projects/heron, or the folder.")]
 
