@@ -3,9 +3,12 @@
 import ctypes
 import errno
 import gc
+import logging
 import os
 import socket
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -16,9 +19,14 @@ from gateway.domain.errors import Unavailable
 from gateway.settings import Settings
 from gateway.web.connections import limited_protocol, room_for_connections
 
+log = logging.getLogger(__name__)
+
 # Longer than a proxy keeps an idle connection, so that it never reuses one that we are closing.
 _IDLE_SECONDS = 125
 _DRAIN_SECONDS = 8
+_STOP_SECONDS = 25
+"""Less than the 30 seconds after which our systemd unit and Compose file kill the process."""
+_LINGER_SECONDS = 2
 _M_ARENA_MAX = -8
 
 
@@ -78,3 +86,22 @@ class _Server(uvicorn.Server):
             gc.freeze()
             gc.set_threshold(10_000)
             self._on_start()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        threading.Thread(target=_exit_in_time, name="deadline", daemon=True).start()
+        await super().shutdown(sockets)
+
+
+def _exit_in_time() -> None:
+    """End the process if a call or a job keeps it alive. Python cannot cancel a thread, and waits for it.
+
+    This is as safe as a crash: what was acknowledged is on disk, and an open transaction is rolled back.
+    """
+    main = threading.main_thread()
+    main.join(_STOP_SECONDS)
+    if not main.is_alive():  # Everything is closed, and an ordinary exit follows at once.
+        time.sleep(_LINGER_SECONDS)
+    log.error(
+        "Stopping without waiting for work that is still running. Its unfinished changes are not stored."
+    )
+    os._exit(1)
