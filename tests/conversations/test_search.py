@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from gateway.conversations.index import corpus, embeddings, keywords
+from gateway.conversations.index import cache, corpus, embeddings, keywords
 from gateway.conversations.records import ConversationRecord, MessageRecord, Speaker
 from gateway.conversations.sql.rows import Selection
 from gateway.db import meta
@@ -102,7 +102,7 @@ def test_a_named_date_lifts_and_a_filter_applies_before_the_limit(add, find):
 
 
 def test_pages_neither_overlap_nor_skip(add, find, monkeypatch):
-    monkeypatch.setattr(corpus, "_PAGE", 7)
+    monkeypatch.setattr(cache, "_PAGE", 7)
     add(*(chat(str(n), f"Heron {n}", "Nothing to see here. " * 40 + "Heron") for n in range(120)))
     seen, cursor = [], None
     while True:
