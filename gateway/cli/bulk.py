@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, say, warn
+from gateway.cli.common import JsonOption, UserOption, YesOption, as_person, group, print_json, say, warn
 from gateway.domain.errors import Invalid, NotFound
 from gateway.domain.principal import Principal
 from gateway.domain.records import Memory, MemoryType
@@ -32,7 +32,6 @@ Words = Annotated[
 Source = Annotated[str | None, typer.Option("--client", metavar="NAME", help="Those that this client wrote.")]
 All = Annotated[bool, typer.Option("--all", help="Every one, with no filter.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")]
 
 _LISTED = 20
 
@@ -76,7 +75,7 @@ def _add_plain(verb: Verb, help: str) -> None:
         client: Source = None,
         everything: All = False,
         dry_run: DryRun = False,
-        yes: Yes = False,
+        yes: YesOption = False,
         user: UserOption = None,
         as_json: JsonOption = False,
     ) -> None:
@@ -101,7 +100,7 @@ def move(
     client: Source = None,
     everything: All = False,
     dry_run: DryRun = False,
-    yes: Yes = False,
+    yes: YesOption = False,
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -124,7 +123,7 @@ def retag(
     client: Source = None,
     everything: All = False,
     dry_run: DryRun = False,
-    yes: Yes = False,
+    yes: YesOption = False,
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from gateway.runtime.core import Core
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")]
 UserOption = Annotated[
     str | None, typer.Option("--user", metavar="NAME", help="Whose. The default is owner.")
 ]

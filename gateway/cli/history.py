@@ -9,6 +9,7 @@ import typer
 from gateway.cli.common import (
     JsonOption,
     UserOption,
+    YesOption,
     as_person,
     call_remote,
     group,
@@ -164,7 +165,7 @@ def forget(
     before: Before = None,
     everything: Annotated[bool, typer.Option("--all", help="Forget all of the history.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, but delete nothing.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")] = False,
+    yes: YesOption = False,
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:

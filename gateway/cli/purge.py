@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.common import JsonOption, UserOption, print_json, say, warn
+from gateway.cli.common import JsonOption, UserOption, YesOption, print_json, say, warn
 from gateway.cli.config import current_settings
 from gateway.domain.errors import Invalid, Unavailable
 from gateway.system import extras
@@ -34,7 +34,7 @@ def command(
     leftovers: Annotated[
         bool, typer.Option("--leftovers", help="Only erase the traces of what is deleted already.")
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first at a terminal.")] = False,
+    yes: YesOption = False,
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:

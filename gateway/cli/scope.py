@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.bulk import Criteria, DryRun, Yes, change
-from gateway.cli.common import JsonOption, UserOption, as_person, group, print_json, print_table
+from gateway.cli.bulk import Criteria, DryRun, change
+from gateway.cli.common import JsonOption, UserOption, YesOption, as_person, group, print_json, print_table
 from gateway.memories.bulk.operations import Operation, Verb
 
 command = group("List, rename and merge scopes.")
@@ -27,7 +27,7 @@ def rename(
     old: Annotated[str, typer.Argument(help="The scope. Those below it move too.")],
     new: Annotated[str, typer.Argument(help="Its new name. One that is in use merges the two.")],
     dry_run: DryRun = False,
-    yes: Yes = False,
+    yes: YesOption = False,
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:
