@@ -4,8 +4,10 @@ Playwright's synchronous API keeps an event loop running in this thread, so a mo
 fixtures must run its own coroutines in another thread.
 """
 
+from contextlib import contextmanager
+
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import need
 
@@ -45,3 +47,28 @@ def page(browser):
 
 def fits_its_width(page):
     return page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
+
+
+def press(page, name):
+    page.get_by_role("link", name=name).or_(page.get_by_role("button", name=name)).first.click()
+
+
+def sees(page, text):
+    expect(page.locator("main")).to_contain_text(text)
+    assert fits_its_width(page)
+
+
+def add_latency(page, milliseconds):
+    """Delay each of the page's requests, until the DevTools session that is returned is detached."""
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    speeds = {"downloadThroughput": -1, "uploadThroughput": -1}
+    session.send("Network.emulateNetworkConditions", {"offline": False, "latency": milliseconds, **speeds})
+    return session
+
+
+@contextmanager
+def slow_network(page):
+    session = add_latency(page, 250)
+    yield
+    session.detach()

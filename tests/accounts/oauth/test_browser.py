@@ -1,31 +1,22 @@
 """Sign-in and consent in Chromium, over HTTPS, with an application that listens on loopback."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 
 from tests.support.browser import PHONE, fits_its_width
+from tests.support.callback import BlankPage, listening_callback
 from tests.support.https import behind_caddy
 from tests.support.oauth import PASSWORD, App, query_of
 
 pytestmark = pytest.mark.slow
 
 
-class Callback(BaseHTTPRequestHandler):
+class Callback(BlankPage):
     """Sends the browser on to another host, as the callbacks of web applications do."""
 
-    def do_GET(self):
+    def send_status(self):
         onward = self.path.startswith("/callback")
         self.send_response(302 if onward else 200)
         self.send_header("Location", f"http://localhost:{self.server.server_port}/done{self.path}")
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        # Chromium would otherwise ask for an icon, perhaps after this server has stopped, and log the failure.
-        self.wfile.write(b'<link rel="icon" href="data:,">')
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +29,9 @@ def proxied(tmp_path_factory):
 
 @pytest.fixture
 def app(proxied):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Callback) as server, proxied.client() as http:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with listening_callback(Callback) as redirect, proxied.client() as http:
         name = "<img src=x onerror=alert(1)>" + "W" * 80
-        yield App(http, redirect=f"http://127.0.0.1:{server.server_port}/callback", client_name=name)
-        server.shutdown()
+        yield App(http, redirect=redirect, client_name=name)
 
 
 def sign_in(page, password=PASSWORD):

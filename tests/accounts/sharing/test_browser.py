@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.accounts import gateway_with_provider, sign_in_at_provider
-from tests.support.browser import PHONE, fits_its_width
+from tests.support.browser import PHONE, press, sees
 from tests.support.callback import listening_callback
 from tests.support.oauth import App, query_of
 from tests.support.passkeys import virtual_authenticator
@@ -27,15 +27,6 @@ def server(home):
 def redirect():
     with listening_callback() as uri:
         yield uri
-
-
-def press(page, name):
-    page.get_by_role("link", name=name).or_(page.get_by_role("button", name=name)).first.click()
-
-
-def sees(page, text):
-    expect(page.locator("main")).to_contain_text(text)
-    assert fits_its_width(page)
 
 
 def sign_in_as_owner(page, server):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from gateway.app import open_services
 from gateway.settings import Settings
 from tests.support.accounts import gateway_with_provider, sign_in_at_provider
-from tests.support.browser import PHONE, fits_its_width
+from tests.support.browser import PHONE, press, sees
 from tests.support.oauth import PASSWORD, App
 from tests.support.passkeys import virtual_authenticator
 
@@ -25,15 +25,6 @@ def server(tmp_path_factory):
 def store(server):
     with open_services(Settings(**server.settings)) as services:
         yield services
-
-
-def press(page, name):
-    page.get_by_role("link", name=name).or_(page.get_by_role("button", name=name)).first.click()
-
-
-def sees(page, text):
-    expect(page.locator("main")).to_contain_text(text)
-    assert fits_its_width(page)
 
 
 def age_sessions(store):

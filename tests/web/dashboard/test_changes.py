@@ -1,9 +1,7 @@
 """Undo, repeated and stale forms, and changes to many memories, in Chromium on a store of 300."""
 
 import re
-import threading
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import pytest
@@ -14,7 +12,8 @@ from gateway.memories.browsing import Shelf
 from gateway.memories.bulk.operations import Operation, Verb
 from gateway.memories.editing import Edit
 from gateway.memories.queries import Query
-from tests.support.browser import PHONE, fits_its_width
+from tests.support.browser import PHONE, add_latency, fits_its_width
+from tests.support.callback import listening_callback
 from tests.support.crowd import fill
 from tests.support.oauth import App, query_of
 
@@ -43,10 +42,7 @@ def undo_from(me, line):
 
 def double_click(page, name, latency=250):
     """Two clicks on one spot, 200 ms apart, whatever is there by the second."""
-    network = page.context.new_cdp_session(page)
-    network.send("Network.enable")
-    speeds = {"downloadThroughput": -1, "uploadThroughput": -1}
-    network.send("Network.emulateNetworkConditions", {"offline": False, "latency": latency, **speeds})
+    add_latency(page, latency)
     button = page.get_by_role("button", name=name, exact=True).first
     button.hover()
     for pause in (200, 0):
@@ -154,28 +150,12 @@ def test_a_double_click_creates_one_client_and_accepts_one_suggestion(me, page):
     assert len(texts(me)) == 2
 
 
-class Callback(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        self.wfile.write(b"<link rel=icon href=data:,>")
-
-    def log_message(self, *_):
-        pass
-
-
 def test_a_double_click_on_allow_connects_one_client(me, page):
-    with (
-        ThreadingHTTPServer(("127.0.0.1", 0), Callback) as home,
-        httpx2.Client(base_url=me.server.url) as http,
-    ):
-        threading.Thread(target=home.serve_forever, daemon=True).start()
-        app = App(http, redirect=f"http://127.0.0.1:{home.server_port}/callback")
+    with listening_callback() as redirect, httpx2.Client(base_url=me.server.url) as http:
+        app = App(http, redirect=redirect)
         me.open(app.url())
         double_click(page, "Allow")
         page.wait_for_url("**/callback?*")
-        home.shutdown()
         assert app.exchange(query_of(page.url)["code"]).status_code == 200
     assert [client.name for client in me.store.clients.every(me.principal)] == ["Notes"]
     page.problems.remove(page.url)  # The one request that may leave the gateway.

@@ -5,7 +5,6 @@ import os
 import re
 import secrets
 import zipfile
-from contextlib import contextmanager
 from itertools import count
 
 import pytest
@@ -19,7 +18,7 @@ from gateway.memories.editing import Edit
 from gateway.memories.queries import Query
 from gateway.web import dashboard
 from tests.support import embedding, node
-from tests.support.browser import PHONE, fits_its_width
+from tests.support.browser import PHONE, fits_its_width, slow_network
 from tests.support.chats import chatgpt
 from tests.support.gateway import Gateway
 from tests.support.lived_in import RUNBOOK, furnish
@@ -49,16 +48,6 @@ def user(store):
 
 def find(me, text):
     return me.store.browsing.listing(me.principal, Query(text=text)).page.memories[0]
-
-
-@contextmanager
-def slow_network(page):
-    session = page.context.new_cdp_session(page)
-    session.send("Network.enable")
-    conditions = {"offline": False, "latency": 250, "downloadThroughput": -1, "uploadThroughput": -1}
-    session.send("Network.emulateNetworkConditions", conditions)
-    yield
-    session.detach()
 
 
 def test_part_of_a_word_finds_it_in_the_list_and_the_link_picker(me, page):
