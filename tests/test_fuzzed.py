@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from gateway.domain.errors import GatewayError
-from tests.support.fuzzing import Targets
+from tests.support.fuzzing import GROUPS, SETTINGS, open_target
 
 _FOUND = {
     "a budget too large for a float": ("arguments", ["get_context", {"max_tokens": 10**400}]),
@@ -23,26 +23,31 @@ _FOUND = {
         ["cursor", '{"mcpServers": {"a": {} // b\xa0\n}}'],
     ),
     "a quotation that ends on a line like a comment": ("front_matter", "---\na: 'b\n# c'\nid: d\n---\ne"),
+    "settings that are only null": ("hook_settings", ["cursor", "null"]),
+    "a null among an event's hooks": ("hook_settings", ["codex", '{"hooks": {"Stop": [null]}}']),
+    "a sign-in time that no clock can hold": ("openid", ["claims", 121751464]),
 }
 
 
 @pytest.fixture
-def targets(services, tmp_path):
-    return Targets(services, tmp_path)
+def services(open_with):
+    with open_with(**SETTINGS) as services:
+        yield services
 
 
 @pytest.mark.parametrize("finding", _FOUND)
-def test_an_earlier_finding_stays_fixed(targets, finding):
+def test_an_earlier_finding_stays_fixed(services, tmp_path, finding):
     name, given = _FOUND[finding]
-    _, check = getattr(targets, name)(random.Random(0))
-    with suppress(GatewayError):
+    with open_target(name, services, tmp_path) as target, suppress(GatewayError):
+        _, check = target(random.Random(0))
         check(given)
 
 
-@pytest.mark.parametrize("name", Targets.NAMES)
-def test_a_parser_reads_mutated_input_or_refuses_it_in_its_own_words(targets, name):
+@pytest.mark.parametrize("name", GROUPS)
+def test_mutated_input_is_read_or_refused_in_our_own_words(services, tmp_path, name):
     rng = random.Random(name)
-    for _ in range(100):
-        given, check = getattr(targets, name)(rng)
-        with suppress(GatewayError):
-            check(given)
+    with open_target(name, services, tmp_path) as target:
+        for _ in range(GROUPS[name].INPUTS_IN_A_TEST):
+            given, check = target(rng)
+            with suppress(GatewayError):
+                check(given)

@@ -95,9 +95,11 @@ def parse(syntax: Syntax, text: str) -> Entry:
             document = tomllib.loads(text) if syntax is Syntax.TOML else jsonc.loads(text)
     except (ValueError, YAMLError, RecursionError) as error:
         raise Unreadable(f"it is not valid {syntax}{_line_of(error)}") from None
-    if not isinstance(document, dict | None):
+    if document is None and syntax is Syntax.YAML:
+        return {}
+    if not isinstance(document, dict):
         raise Unreadable("it does not hold a table of settings")
-    return document or {}
+    return document
 
 
 def _load(yaml: YAML, text: str) -> Any:

@@ -42,9 +42,9 @@ class _Container:
 
 
 def loads(text: str) -> Any:
-    """None if the text is only comments and space."""
+    """An empty object if the text is only comments and space."""
     strict = _strict(text)
-    return json.loads(strict) if strict.strip() else None
+    return json.loads(strict) if strict.strip() else {}
 
 
 def put(text: str, path: Sequence[str], value: Any) -> str:

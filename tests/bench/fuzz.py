@@ -1,4 +1,4 @@
-"""Fuzzes each parser for a while: `python -m tests.bench.fuzz --seconds 120 [TARGET…]`."""
+"""Fuzzes each parser and way in for a while: `python -m tests.bench.fuzz --seconds 120 [TARGET…]`."""
 
 import argparse
 import logging
@@ -14,7 +14,7 @@ from pathlib import Path
 from gateway.app import open_services
 from gateway.domain.errors import GatewayError
 from gateway.settings import Settings
-from tests.support.fuzzing import Targets
+from tests.support.fuzzing import GROUPS, SETTINGS, open_target
 
 _SLOW_SECONDS = 1
 
@@ -31,9 +31,11 @@ def fuzz(name, seconds, seed):
     """Prints the first input for each place that fails, and returns how many places did."""
     rng, tried, places, began = random.Random(seed), 0, set(), time.process_time()
     with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory() as folder:
-        settings = Settings(home=f"{folder}/home", embedding_model=None)
-        with open_services(settings, notify=lambda line: None) as services:
-            target = getattr(Targets(services, Path(folder)), name)
+        settings = Settings(home=f"{folder}/home", **SETTINGS)
+        with (
+            open_services(settings, notify=lambda line: None) as services,
+            open_target(name, services, Path(folder)) as target,
+        ):
             end = time.process_time() + seconds
             while (started := time.process_time()) < end:
                 given, check = target(rng)
@@ -62,7 +64,7 @@ def fuzz(name, seconds, seed):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.fuzz", description=__doc__)
-    parser.add_argument("targets", nargs="*", default=Targets.NAMES, help=", ".join(Targets.NAMES))
+    parser.add_argument("targets", nargs="*", default=list(GROUPS), help=", ".join(GROUPS))
     parser.add_argument("--seconds", type=int, default=120, help="of CPU, for each target")
     parser.add_argument("--seed", type=int)
     given = parser.parse_args()

@@ -16,7 +16,16 @@ from gateway.domain.errors import Denied, Unavailable
 
 _TIMEOUT_SECONDS = 10
 # Authlib lets these through when a provider's JSON is not what the standard says.
-_MALFORMED = (JoseError, ValueError, TypeError, AttributeError, KeyError, RuntimeError)
+_MALFORMED = (
+    JoseError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    KeyError,
+    RuntimeError,
+    OverflowError,
+    OSError,
+)
 
 log = logging.getLogger(__name__)
 

@@ -66,7 +66,7 @@ def _replaced(text: str, wanted: Hooks) -> str:
         items = _hooks(text).get(event) or []
         if not isinstance(items, list):
             raise Unreadable(f"its hooks for {event} are not a list")
-        if wanted.get(event) in items and sum(map(_is_ours, _handlers(items))) == 1:
+        if event in wanted and wanted[event] in items and sum(map(_is_ours, _handlers(items))) == 1:
             continue
         for position in reversed(list(_positions(items))):
             text = jsonc.remove(text, ("hooks", event, *position))

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import zstandard
 
@@ -47,10 +47,30 @@ class ChatFile:
 
     def open(self) -> IO[bytes]:
         if self.name.endswith(".zst"):
-            return io.BufferedReader(
-                zstandard.ZstdDecompressor().stream_reader(self.open_raw(), read_across_frames=True)
-            )
+            return io.BufferedReader(_Unpacking(self))
         return self.open_raw()
+
+
+class _Unpacking(io.RawIOBase):
+    """Reads a Zstandard file up to the limit on its ratio. Unlike a zip, it need not state its size."""
+
+    def __init__(self, file: ChatFile) -> None:
+        self._file = file
+        self._reader = zstandard.ZstdDecompressor().stream_reader(file.open_raw(), read_across_frames=True)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        _check_ratio(self._file.name, self.tell(), self._file.size)
+        return int(self._reader.readinto(buffer))
+
+    def tell(self) -> int:
+        return self._reader.tell()
+
+    def close(self) -> None:
+        self._reader.close()
+        super().close()
 
 
 def on_disk(path: Path, name: str) -> ChatFile:
@@ -104,16 +124,24 @@ class Archives:
                 yield from self.expand(inner, depth + 1) if name.lower().endswith(".zip") else [inner]
 
     def _count(self, name: str, member: zipfile.ZipInfo) -> None:
-        """`zipfile` reads no more than a member's stated size, so that can be trusted."""
+        """`zipfile` unpacks no more than a member's stated size, except from bzip2 and LZMA."""
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Invalid(
+                f"{name} is compressed in a way that is not read. Unpack the zip, and import the folder."
+            )
         self._unpacked += member.file_size
         if self._unpacked > UNPACKED_BYTES:
             raise Invalid(
                 f"With {name}, the zip unpacks to over the limit of 8 GB. Unpack it, and import the folder."
             )
-        if member.file_size > max(_SMALL, _RATIO * member.compress_size):
-            raise Invalid(
-                f"{name} unpacks to over the limit of {_RATIO} times its size. If you trust it, unpack it first."
-            )
+        _check_ratio(name, member.file_size, member.compress_size)
+
+
+def _check_ratio(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > max(_SMALL, _RATIO * packed):
+        raise Invalid(
+            f"{name} unpacks to over the limit of {_RATIO} times its size. If you trust it, unpack it first."
+        )
 
 
 def _is_wanted(name: str) -> bool:

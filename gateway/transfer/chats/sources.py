@@ -110,6 +110,8 @@ class Chats:
                 yield from self._read(format, file, scope_of, done)
             except files.UNREADABLE:
                 yield Problem(file.name, _DAMAGED)
+            except Invalid as error:
+                yield Problem(file.name, str(error))
             self.bytes_read = done = done + file.size
         yield from self._chatgpt.memories()
         yield from self._claude.memories()

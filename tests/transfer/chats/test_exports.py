@@ -5,6 +5,7 @@ import json
 import zipfile
 
 import pytest
+import zstandard
 
 from gateway.conversations.cleaning import clean_conversation
 from gateway.conversations.records import ConversationRecord, SavedMemory
@@ -16,8 +17,8 @@ from gateway.transfer.chats.sources import open_chats
 from tests.support.chats import START, chatgpt, chatgpt_message
 
 
-def zipped(members):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", method) as archive:
         for name, content in members.items():
             archive.writestr(name, content if isinstance(content, bytes) else json.dumps(content))
     return data.getvalue()
@@ -204,6 +205,17 @@ class TestFiles:
         monkeypatch.setattr(files, "UNPACKED_BYTES", 1000)
         with pytest.raises(Invalid, match="limit of 8 GB"):
             read(zipped({"conversations.json": self.RECORDS}), "a.zip")
+
+    @pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+    def test_a_method_that_can_unpack_past_the_stated_size_is_refused(self, read, method):
+        with pytest.raises(Invalid, match="Unpack the zip"):
+            read(zipped({"conversations.json": self.RECORDS}, method), "a.zip")
+
+    def test_zstandard_is_read_only_up_to_the_limit(self, read, monkeypatch):
+        monkeypatch.setattr(files, "_SMALL", 1000)
+        found = read(zstandard.compress(json.dumps(self.RECORDS).encode() + b" " * 10**6), "a.jsonl.zst")
+        assert list(found.said) == ["a", "b", "c"]
+        assert "times its size" in found.problems[0]
 
     def test_memories_and_notes_are_left_to_their_own_readers(self, tmp_path):
         (tmp_path / "memories.jsonl").write_text('{"content": "A fact", "mapping": 1, "messages": 2}')
