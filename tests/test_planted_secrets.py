@@ -8,6 +8,7 @@ import re
 import socket
 import subprocess
 import sys
+from base64 import b64encode
 from contextlib import ExitStack
 
 import httpx2
@@ -19,10 +20,11 @@ from gateway.cli.main import application, main
 from gateway.domain.times import system_clock
 from gateway.mcp.catalog import TOOLS
 from tests.support.chat import chat_endpoint
-from tests.support.chats import claude_code
+from tests.support.chats import chatgpt, chatgpt_message, claude_code
 from tests.support.desk import Desk
 from tests.support.embedding import Endpoint
 from tests.support.gateway import Gateway
+from tests.support.oauth import field
 from tests.support.programs import free_port, need, wait_for
 from tests.support.repository import write
 from tests.support.slots import Caller, protocol_slots, route_slots, tool_slots
@@ -184,6 +186,29 @@ def test_the_requests_work_when_nothing_is_planted(watch):
     assert refused - worked == look_ups
 
 
+def test_no_upload_lets_a_secret_through(watch):
+    """The files are looked at while each upload waits, too."""
+    http, owner = watch.gateway.http, watch.services.clients.person()
+    http.get(watch.services.signin.link(owner.user_id))
+    http.headers["X-CSRF-Token"] = field(http.get("/memories/new"), "csrf")
+    for name, template in {
+        "a.json": json.dumps([chatgpt("@", "Tea @", title="@")]),
+        "a.txt": "- Tea @",
+    }.items():
+        data = template.replace("@", watch.secret(f"the upload {name}", _SHAPES["known by shape"])).encode()
+        path = http.post("/transfer/uploads", data={"name": name, "size": len(data)}).json()["path"]
+        http.post(path, data={"offset": 0, "piece": b64encode(data).decode()}).raise_for_status()
+        wait_for(lambda path=path: f"{path}/import" in http.get("/transfer").text, "the check")
+        watch.look("the import page", http.get("/transfer").text)
+        watch.look_at_files()
+        stored = http.get("/transfer/export").text.count("Tea [REDACTED")
+        http.post(f"{path}/import")
+        wait_for(
+            lambda n=stored: http.get("/transfer/export").text.count("Tea [REDACTED") > n, "the import", 30
+        )
+    assert not (found := watch.findings()), "\n".join(found)
+
+
 _ENDLESS = ("serve", "stdio", "code watch", "style schedule")
 """They run until stopped. `serve` and `stdio` take settings, and the others what `index` and `train` do."""
 _GIVEN = {
@@ -314,10 +339,23 @@ def test_no_file_or_input_that_a_command_reads_lets_a_secret_through(watch, run,
         "chats.json": chats,
         "claude.json": saved,
         "code.jsonl": claude_code("1", None, "user", "@", cwd="/srv/@"),
+        "chatgpt.json": [chatgpt("@", "@", chatgpt_message("assistant", "@", recipient="bio"), title="@")],
+        "claude_chat.json": [{"uuid": "@", "name": "@", "chat_messages": [{"sender": "human", "text": "@"}]}],
+        "codex.json": [
+            {"type": "session_meta", "payload": {"id": "@", "cwd": "/srv/@"}},
+            {"type": "event_msg", "payload": {"type": "user_message", "message": "@"}},
+        ],
+        "gemini.json": {"sessionId": "@", "projectHash": "@", "summary": "@"}
+        | {"messages": [{"id": "@", "type": "user", "content": "@"}]},
+        "mem0.json": [{"memory": "@", "categories": ["@"], "user_id": "@", "metadata": {"@": "@"}}],
     }
     files = {
         "import": {name: json.dumps(content) for name, content in others.items()}
-        | {"a.jsonl": "\n".join(map(json.dumps, records)), "a.txt": "# @\n- @", "a.md": note},
+        | {"a.jsonl": "\n".join(map(json.dumps, records)), "a.txt": "# @\n- @", "a.md": note}
+        | {
+            "a.csv": "content,title,tags,scope,@\n@,@,@,@,@\nA row.,,,,@,@",
+            "a.mdc": "---\nglobs: @\n---\n# @\n- @",
+        },
         "vault sync": {"@/@.md": note},
         "code index": {"@/@.py": source, "README.md": "# @\n\n@"},
     }

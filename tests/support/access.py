@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 
 from gateway.codeindex.records import Module
 from gateway.conversations.sql.rows import Selection
+from gateway.db.changes import one_unit
 from gateway.domain.principal import Brief, Grant, ToolSet
 from gateway.mcp.catalog import TOOLS
 from gateway.mcp.resources import RESOURCES
+from gateway.memories.bulk.operations import Verb
 from gateway.web.api.endpoints import ENDPOINTS
 from tests.support.chats import chat
 
@@ -54,7 +56,8 @@ class Private:
         self.trashed = call(insider, "forget", id=remember("is gone")).id
         for _ in range(5):  # A guide that keeps failing brings a suggestion.
             self.guide = call(insider, "guide_practice", guide=MARK, outcome="failure", learnings=[_TOPIC]).id
-        services.curation.pin(owner, self.todo, True)
+        with one_unit() as self.action:
+            services.curation.pin(owner, self.todo, True)
         self.session = re.search(
             r'session="(\w+)"', call(insider, "session_start", task=f"{MARK} {_TOPIC}").text
         )[1]
@@ -86,6 +89,7 @@ class Private:
             self.suggestion,
             self.conversation,
             self.message,
+            self.action,
             self.credential.client.id,
         ]
 
@@ -176,6 +180,15 @@ class Private:
             ]
             return [{"json": body} for body in bodies]
         client = self.credential.client.id
+        if path == "/bulk" and method == "GET":
+            return [{"params": {"id": self.memory}}, {"params": {"all": "1", "scope": SCOPE}}]
+        if path == "/bulk":
+            ids = {Verb.RESTORE: self.trashed, Verb.APPROVE: self.pending, Verb.REJECT: self.pending}
+            form = {"to": "elsewhere", "add": "new"}
+            return [{"data": form | {"verb": one.value, "ids": ids.get(one, self.older)}} for one in Verb]
+        if path == "/conversations/forget":
+            chosen = ({"id": self.conversation}, {"scope": SCOPE})
+            return [{"params" if method == "GET" else "data": one | {"messages": "2"}} for one in chosen]
         if method == "GET":
             return [{}, {"params": {"q": _TOPIC, "scope": SCOPE, "focus": self.memory, "client": client}}]
         fields = {

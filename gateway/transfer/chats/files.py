@@ -69,7 +69,7 @@ class _Unpacking(io.RawIOBase):
         return self._reader.tell()
 
     def close(self) -> None:
-        self._reader.close()
+        self._reader.close()  # type: ignore[no-untyped-call]
         super().close()
 
 

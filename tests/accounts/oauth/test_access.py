@@ -175,7 +175,15 @@ class TestTheProbesWouldBeNoticed:
         found = trespasses(private, http, private.visits(api), bearer(private.credential.token))
         assert {"read by GET /api/context", "read by POST /api/vault/pages"} <= found
         assert {"changed by DELETE /api/code", "changed by POST /api/vault/edit"} <= found
+        assert {
+            "read by GET /api/memories",
+            "read by GET /api/conversations/search",
+            "read by POST /api/hook",
+        } <= found
 
     def test_pages(self, services, owner, private, http, pages):
-        found = trespasses(private, http, private.visits(pages), sign_in(services, http, owner))
+        probes = sorted(private.visits(pages), key=lambda probe: probe.method != "GET")
+        found = trespasses(private, http, probes, sign_in(services, http, owner))
         assert {"read by GET /memories/{id}", "changed by POST /clients/{id}/revoke"} <= found
+        assert {"read by GET /bulk", "read by GET /activity/{id}", "read by GET /conversations/{id}"} <= found
+        assert {"changed by POST /bulk", "changed by POST /conversations/forget"} <= found
