@@ -7,6 +7,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.support.chats import claude_code, write_lines
 from tests.support.gateway import Gateway
 from tests.support.installs import INSTALLS, Installed, checked_out, install
 from tests.support.oauth import PASSWORD, App, Person
@@ -92,3 +93,28 @@ def test_old_stdio_and_vault_sync_work_with_this_server(released, gateway, tmp_p
             return Reply.of(await session.call_tool("recall", {"query": "sugar"}))
 
     assert "Green, no sugar." in anyio.run(recall).text
+
+
+def test_the_way_back(released, home, tmp_path):
+    """The steps in docs/upgrading.md."""
+    settings = {"replica_url": (tmp_path / "replica").as_uri(), "litestream_path": need("litestream")}
+    with Installed(home, program=released, **settings) as old:
+        token, ended = (old.add_client(name)["token"] for name in ("laptop", "phone"))
+        before = old.call(token, "remember", content="Quince jam needs lemon.").id
+    with upgraded(old) as new:
+        since = new.call(token, "remember", content="Quince trees like sun.", valid_until="2999-01-01").id
+        new.run("client", "revoke", "phone")
+    new.run("import", write_lines(tmp_path / "chat.jsonl", [claude_code("1", None, "user", "Hello")]))
+    new.run("export", export := tmp_path / "since.jsonl")
+
+    assert "newer release" in old.run("client", "list", check=False).stderr
+    (aside := tmp_path / "aside").mkdir()
+    for file in list(home.glob("memory.db*")):
+        file.rename(aside / file.name)
+    old.settings["replica_url"] = (tmp_path / "another-replica").as_uri()
+    old.run("restore", *home.glob("backups/before-upgrade-*.db"))
+    assert "Unreadable: 1." in old.run("import", export, check=False).stdout  # The conversation.
+    with old:
+        assert set(old.call(token, "recall", query="quince").ids) == {before, since}
+        assert old.json("replica", "verify") == {"verified": True, "memories": 2}
+        assert old.post(ended, "ping").is_success  # So the docs say to revoke it again.
