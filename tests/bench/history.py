@@ -3,7 +3,8 @@
 python -m tests.bench.history longmemeval FOLDER    one .json.gz for each question
 python -m tests.bench.history locomo FILE
 python -m tests.bench.history export                a generated ChatGPT export of 100,000 messages
-python -m tests.bench.history scale                 search among 1,000 and 1,000,000 messages
+python -m tests.bench.history scale [FOLDER]        search among 1,000 and 1,000,000 messages;
+                                                    FOLDER keeps the stores for the next run
 """
 
 import argparse
@@ -11,6 +12,7 @@ import gzip
 import json
 import random
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -26,6 +28,7 @@ import psutil
 
 from gateway.app import open_services
 from gateway.conversations.index import embeddings
+from gateway.conversations.index.keywords import PLACES
 from gateway.settings import Settings
 from tests.bench import datasets
 from tests.bench.client import Client, p50, p95
@@ -33,6 +36,8 @@ from tests.bench.servers import Ours, resident_megabytes
 from tests.support.chats import chatgpt, write_lines
 from tests.support.embedding import DEFAULT, embedder
 from tests.support.replies import Reply
+
+_IMPORTED = 50_000
 
 
 def longmemeval(server, folder, given):
@@ -119,16 +124,51 @@ def export(server, folder, given):
 
 def scale(server, folder, given):
     """Vectors are random, since the model would need a day for these. So this says nothing of accuracy."""
+    stores = given.data or folder
+    stores.mkdir(parents=True, exist_ok=True)
     for count in (1000, given.messages or 1_000_000):
-        larger = Ours(folder / f"home-{count}", embedding_model=given.model)
-        larger.gateway.run("client", "set", "bench", "--tools", "memory,history")
-        larger.gateway.run("import", _generated(folder / f"{count}.zip", count))
-        if given.model != "off":
-            _add_random_vectors(larger.gateway.home, embedder(given.model))
-        with larger:
+        if not (home := stores / f"home-{count}").exists():
+            _build(stores / "unfinished", count, given.model).rename(home)
+        with Ours(home, embedding_model=given.model) as larger:
             larger.settle()
-            print(f"{count:,} messages")
+            print(f"{count:,} messages", flush=True)
             _time_searches(larger)
+
+
+def _build(home, count, model):
+    """Import up to `_IMPORTED` messages, and copy their rows for the rest, which is many times faster."""
+    shutil.rmtree(home, ignore_errors=True)
+    gateway = Ours(home).gateway
+    gateway.run("client", "set", "bench", "--tools", "memory,history")
+    gateway.run("import", _generated(home / "export.zip", min(count, _IMPORTED)))
+    with open_services(Settings(home=home, embedding_model=None)) as services:
+        db = services.core.db
+        _multiply(db, count // _IMPORTED)
+        if model != "off":
+            _add_random_vectors(db, embedder(model))
+    return home
+
+
+def _multiply(db, times):
+    with db.read() as tx:
+        conversations, messages = tx.row("SELECT max(conversation_seq), max(seq) FROM messages")
+    for copy in range(1, times):
+        c, m, later = copy * conversations, copy * messages, copy * 3600 * 10**6
+        with db.write() as tx:
+            tx.execute(
+                f"INSERT INTO conversations SELECT seq + {c}, id || '{copy}', user_id, scope, source,"
+                f" source_id || '-{copy}', started + {later}, ended + {later}, messages, last_position,"
+                f" distilled, title FROM conversations WHERE seq <= {conversations}"
+            )
+            tx.execute(
+                f"INSERT INTO messages SELECT seq + {m}, id || '{copy}', conversation_seq + {c}, position, role,"
+                f" name, at + {later}, dated, client_id, added, fingerprint, content FROM messages"
+                f" WHERE seq <= {messages}"
+            )
+            tx.execute(
+                f"INSERT INTO message_terms SELECT id + {m * PLACES}, seq + {m}, start, stop, length, terms"
+                f" FROM message_terms WHERE seq <= {messages}"
+            )
 
 
 def _record(number, scope, messages):
@@ -186,18 +226,17 @@ def _generated(path, messages):
     return path
 
 
-def _add_random_vectors(home, model):
+def _add_random_vectors(db, model):
     chance, centre = np.random.default_rng(0), model.query("A message")
-    with open_services(Settings(home=home, embedding_model=None)) as services:
-        with services.core.db.write() as tx:
-            embeddings.start_over(tx, model.key)
-        while True:
-            with services.core.db.write() as tx:
-                if not (ids := tx.column("SELECT id FROM message_backlog LIMIT 10000")):
-                    return
-                embeddings.add(
-                    tx, ids, centre + chance.normal(0, 0.04, (len(ids), len(centre))).astype(np.float32)
-                )
+    with db.write() as tx:
+        embeddings.start_over(tx, model.key)
+    while True:
+        with db.write() as tx:
+            if not (ids := tx.column("SELECT id FROM message_backlog ORDER BY id LIMIT 10000")):
+                return
+            embeddings.add(
+                tx, ids, centre + 0.04 * chance.standard_normal((len(ids), len(centre)), np.float32)
+            )
 
 
 def _time_searches(server):
