@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.conversations.index import embeddings, keywords
-from gateway.conversations.index.keywords import numbers
+from gateway.conversations.index.keywords import PLACES, numbers
 from gateway.conversations.sql.rows import Selection, where
 from gateway.db.database import Transaction, bind
 from gateway.domain.principal import Principal
@@ -25,17 +25,20 @@ Flags = NDArray[np.bool_]
 _PAGE = 100_000
 _VECTOR_PAGE = 2048
 _FILTERS = 16
-_CACHED_HOLDERS = 8_000_000
+_CACHED_HOLDERS = 40_000_000
+"""At four bytes each. Among a million messages, that is the few hundred commonest terms."""
 _CACHED_TERMS = 20_000
 
 
 class PassageColumns(NamedTuple):
-    """The passages of one snapshot, in order of id. A passage has the same place in each array."""
+    """The passages of one snapshot, in order of id. A passage has one place in all the columns."""
 
     ids: Integers
     lengths: Integers
     occurred: Integers
     conversations: Integers
+    firsts: Integers
+    """Unlike the others, by a message's `seq`: the place of its first passage."""
 
     @property
     def newest(self) -> int:
@@ -43,19 +46,20 @@ class PassageColumns(NamedTuple):
 
     def places(self, ids: Integers) -> Integers:
         """-1 for a passage that is not here, as while `reindex` runs."""
-        places = np.minimum(self.ids.searchsorted(ids), len(self.ids) - 1)
-        return np.where(self.ids[places] == ids, places, -1)
+        places = self.firsts.take(ids // PLACES, mode="clip") + ids % PLACES
+        return np.where((self.ids.take(places, mode="clip") == ids) & (places < len(self.ids)), places, -1)
 
 
 class MessageCache:
-    """For one generation of the indexes. Each method takes a search's transaction and its `passages`."""
+    """For one generation of the indexes. `tx` and `passages` are always those of one search."""
 
     def __init__(self, generation: int) -> None:
         self.generation = generation
-        self._passages = _Columns(4)
+        self._columns, self._firsts = _Columns(4), _Columns(1)
+        self._passages = self._snapshot()
         self._lock = threading.Lock()
         self._allowed: OrderedDict[tuple[object, ...], Flags] = OrderedDict()
-        self._holders: OrderedDict[str, tuple[Integers, int]] = OrderedDict()
+        self._holders: OrderedDict[str, tuple[NDArray[np.int32], int]] = OrderedDict()
         self._held = 0
         self._signing = threading.Lock()
         self._signs: Signs | None = None
@@ -70,15 +74,19 @@ class MessageCache:
             f"SELECT {lists} FROM (SELECT id, seq, length FROM message_terms WHERE seq > ? ORDER BY seq, id LIMIT ?)"
             " AS t JOIN messages m ON m.seq = t.seq"
         )
-        while True:
-            known = PassageColumns(*self._passages.rows)
-            if not (row := tx.rows(sql, [known.newest // keywords.PLACES, _PAGE])[0])[0]:
-                return known
+        while (row := tx.rows(sql, [self._passages.newest // PLACES, _PAGE])[0])[0]:
             new = np.stack([numbers(column) for column in row])
             new = new[:, np.argsort(new[0])]
             if new.shape[1] == _PAGE:  # Its last message may go on in the next page.
-                new = new[:, new[0] // keywords.PLACES < new[0, -1] // keywords.PLACES]
-            self._passages.extend(new)
+                new = new[:, new[0] // PLACES < new[0, -1] // PLACES]
+            seqs = np.arange(len(self._passages.firsts), new[0, -1] // PLACES + 1)
+            self._firsts.extend(len(self._passages.ids) + new[0].searchsorted(seqs * PLACES)[None])
+            self._columns.extend(new)
+            self._passages = self._snapshot()
+        return self._passages
+
+    def _snapshot(self) -> PassageColumns:
+        return PassageColumns._make([*self._columns.rows, *self._firsts.rows])
 
     def allowed(
         self, tx: Transaction, passages: PassageColumns, principal: Principal, selection: Selection
@@ -104,23 +112,23 @@ class MessageCache:
 
     def holders(self, tx: Transaction, passages: PassageColumns, term: str) -> Integers:
         """The places of the passages that hold a term. The common terms, which cost most, stay cached."""
-        places, newest = self._holders.get(term, (passages.ids[:0], 0))
+        places, newest = self._holders.get(term, (np.empty(0, np.int32), 0))
         if newest > passages.newest:  # A later search has been here.
-            return places[: places.searchsorted(len(passages.ids))]
+            return places[: places.searchsorted(len(passages.ids))].astype(np.int64)
         if newest < passages.newest:
-            added = passages.places(np.sort(keywords.holders(tx, term, newest)))
-            places = np.concatenate([places, added[added >= 0]])
+            added = passages.places(np.sort(keywords.holders(tx, term, newest), kind="stable"))
+            places = np.concatenate([places, added[added >= 0].astype(np.int32)])
         with self._lock:
             self._held += len(places) - len(self._holders.pop(term, ((), 0))[0])
             self._holders[term] = places, passages.newest
             while self._held > _CACHED_HOLDERS or len(self._holders) > _CACHED_TERMS:
                 self._held -= len(self._holders.popitem(last=False)[1][0])
-        return places
+        return places.astype(np.int64)
 
     def signs(self, tx: Transaction) -> tuple[Signs | None, Integers]:
         """The signs of every vector, and the place of each one's passage. Some may be newer than `tx`."""
         with self._signing:
-            passages = PassageColumns(*self._passages.rows)
+            passages = self._passages
             while page := embeddings.after(tx, self._last_vector, _VECTOR_PAGE):
                 last, ids, vectors = page
                 if not self._signs:
