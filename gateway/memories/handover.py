@@ -1,6 +1,7 @@
 """Keeps the notes in shared scopes when a user is removed, so that nobody loses what somebody else deleted."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 from gateway.accounts import policy
@@ -63,8 +64,14 @@ def _last_versions(tx: Transaction, owner_id: str) -> list[tuple[str, str]]:
     return [
         (member_id, id)
         for member_id, id in written
-        if not any((member_id, later) in known for later in versions.lineage(tx, id)[1:])
+        if not any((member_id, later) in known for later in _later_versions(tx, id))
     ]
+
+
+def _later_versions(tx: Transaction, id: str) -> Iterator[str]:
+    """One at a time, since the next is usually by the same member, and a chain can be long."""
+    while successor := versions.successor(tx, id):
+        yield (id := successor)
 
 
 def _in_person(tx: Transaction, user_id: str) -> Principal:

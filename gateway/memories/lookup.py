@@ -20,7 +20,8 @@ def latest(tx: Transaction, principal: Principal, memory: Memory) -> Memory:
     """The newest version that the principal may read."""
     if memory.status in (Status.ACTIVE, Status.PENDING):
         return memory
-    return memories.by_ids(tx, principal, versions.lineage(tx, memory.id))[-1]
+    lineage = versions.lineage(tx, memory.id)
+    return memories.get(tx, principal, lineage[-1]) or memories.by_ids(tx, principal, lineage)[-1]
 
 
 def history(tx: Transaction, principal: Principal, memory: Memory) -> list[Memory]:

@@ -83,7 +83,7 @@ class Purger:
             )
         erased = self.select(person, ids, trash=trash)
         with db.write(wait=False) as tx:
-            latest = {versions.lineage(tx, id)[-1] for id in erased}
+            latest = set(map(versions.Heads(tx).of, erased))
             erasing.delete(tx, person, erased, self._core.clock())
             swept = self._sweep(tx, person, self._sweepers if secrets else [])
         try:

@@ -57,11 +57,12 @@ def attach(
 
     It does not if the store has moved on: `old` has a successor, or `new` has been withdrawn.
     """
-    if versions.lineage(tx, old.id) != [old.id] or Status.PENDING in (old.status, new.status):
+    if versions.successor(tx, old.id) or Status.PENDING in (old.status, new.status):
         return False
     if old.status is Status.ACTIVE and new.status is Status.TRASHED:
         return False
-    if old.id in versions.lineage(tx, new.id):
+    # Only a memory that has predecessors can close a circle, which spares a walk for each version of a chain.
+    if old.id == new.id or (versions.predecessors(tx, old.id) and old.id in versions.lineage(tx, new.id)):
         raise Invalid("It would make a memory supersede itself. Remove one of the links in the circle.")
     versions.supersede(tx, old.id, new.id, at)
     if old.status is Status.ACTIVE:

@@ -342,7 +342,7 @@ class _Run:
             return False
         self._planned[key] = link.source_id
         if link.type is LinkType.SUPERSEDES:
-            return len(versions.lineage(tx, link.target_id)) < 2
+            return not versions.successor(tx, link.target_id)
         return not sql.stored_link(tx, link)
 
     def _propose(self, tx: Transaction, entry: Entry) -> None:

@@ -43,6 +43,7 @@ class Reversal:
         self._core, self._writer, self._suggestions = core, writer, suggestions
         self._tx, self._person = tx, person
         self._started = changes.last(tx)
+        self._heads = versions.Heads(tx)
         self._before: dict[str, Memory] = {}
         self._pairs: dict[tuple[frozenset[str], str], UndoEffect] = {}
 
@@ -100,6 +101,7 @@ class Reversal:
             return False
         olds = self._predecessors(memory)
         self._writer.revert(self._tx, self._person, memory)
+        self._heads.changed(memory.id)
         for old in memories.by_ids(self._tx, self._person, olds):
             if memory.pinned and old.content == memory.content:
                 self._writer.pin(self._tx, self._person, old, True)
@@ -120,14 +122,16 @@ class Reversal:
             case (Status.ACTIVE, Status.SUPERSEDED):
                 self._writer.detach(self._tx, self._person, memory.id)
             case _:
-                return self._reattach(change, memory)
+                if not self._reattach(change, memory):
+                    return False
+        self._heads.changed(memory.id)
         return True
 
     def _reattach(self, change: Change, memory: Memory) -> bool:
         """Not `Writer.supersede`, which would copy links that the successor has since lost."""
         earlier = [one for one in self._supersessions(memory) if one.seq < change.seq]
         successor = self._get(earlier[-1].detail["by"]) if earlier else None
-        current = successor and latest(self._tx, self._person, successor)
+        current = successor and self._latest(successor)
         if not (successor and current and current.status is Status.ACTIVE and current.id != memory.id):
             return False
         self._writer.set_status(
@@ -195,7 +199,7 @@ class Reversal:
     def _heir(self, change: Change, memory: Memory) -> Memory:
         """Links and tags carry over, so if there has been a new version since, that is the one to put right."""
         since = any(self._stands_after(change, one) for one in self._supersessions(memory))
-        return latest(self._tx, self._person, memory) if since else memory
+        return self._latest(memory) if since else memory
 
     def _supersessions(self, memory: Memory) -> list[Change]:
         return [one for one in activity.history(self._tx, memory.id, Action.STATUS) if "by" in one.detail]
@@ -211,16 +215,20 @@ class Reversal:
     def _stands_after(self, change: Change, later: Change) -> bool:
         return change.seq < later.seq <= self._started and later.unit != change.unit and not later.undo
 
-    def _family(self, change: Change) -> tuple[str, ...]:
+    def _latest(self, memory: Memory) -> Memory:
+        head = memories.bare(self._tx, self._person, self._heads.of(memory.id))
+        return head or latest(self._tx, self._person, memory)
+
+    def _family(self, change: Change) -> str:
         """The same for every version of one memory."""
-        return tuple(versions.lineage(self._tx, change.subject_id)[-1:])
+        return self._heads.of(change.subject_id)
 
     def _predecessors(self, memory: Memory) -> list[str]:
         return [id for id in versions.predecessors(self._tx, memory.id) if self._get(id)]
 
     def _get(self, id: str) -> Memory | None:
         """A memory as it is now. The first sight of each is kept, to compare with at the end."""
-        memory = memories.get(self._tx, self._person, id)
+        memory = memories.bare(self._tx, self._person, id)
         if memory:
             self._before.setdefault(id, memory)
         return memory
@@ -232,7 +240,7 @@ class Reversal:
             return
         if change.action == Action.PIN and memory.pinned and not change.detail.get("pinned"):
             return
-        if (current := latest(self._tx, self._person, memory)).status in _CURRENT:
+        if (current := self._latest(memory)).status in _CURRENT:
             yield UndoEffect(UndoResult.KEPT, current)
         elif change.action in (Action.ADD, Action.STATUS):
             originals = change.detail.get("supersedes", ()) if change.action == Action.ADD else [memory.id]
@@ -241,8 +249,8 @@ class Reversal:
                     yield UndoEffect(UndoResult.FORGOTTEN, old)
 
     def _is_visible(self, effect: UndoEffect) -> bool:
-        ends = [end.id for end in (effect.memory, effect.other) if end]
-        return all(end.status in _CURRENT for end in memories.by_ids(self._tx, self._person, ends))
+        ends = (memories.bare(self._tx, self._person, end.id) for end in (effect.memory, effect.other) if end)
+        return all(end.status in _CURRENT for end in ends if end)
 
     def _net_effects(self) -> Iterator[UndoEffect]:
         for now in memories.by_ids(self._tx, self._person, list(self._before)):

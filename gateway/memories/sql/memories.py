@@ -98,6 +98,11 @@ def by_ids(tx: Transaction, principal: Principal, ids: Sequence[str]) -> list[Me
     return _by(tx, principal, "id", ids)
 
 
+def bare(tx: Transaction, principal: Principal, id: str) -> Memory | None:
+    """As `get`, without its successor, conflicts and likely replacement. Finding those reads all its links."""
+    return next(iter(_rows(tx, principal, "id", [id])), None)
+
+
 def by_seqs(tx: Transaction, principal: Principal, seqs: Sequence[int]) -> list[Memory]:
     return _by(tx, principal, "seq", seqs)
 
@@ -161,15 +166,20 @@ def _index_tags(tx: Transaction, id: str, tags: Sequence[str]) -> None:
 
 
 def _by(tx: Transaction, principal: Principal, key: str, values: Sequence[str | int]) -> list[Memory]:
-    allowed, params = visible(principal)
-    columns = seen_by(principal, _COLUMNS)
     found: dict[str | int, Memory] = {}
     for batch in batches(values):
-        # As a result column, the access rule cannot tempt the planner away from the key's index.
-        sql = f"SELECT {allowed}, {columns} FROM memories m WHERE m.{key} IN ({marks(batch)})"
-        memories = [_memory(row[1:]) for row in tx.rows(sql, [*params, *batch]) if row[0]]
-        found |= {getattr(memory, key): memory for memory in _with_neighbours(tx, principal, memories)}
+        memories = _with_neighbours(tx, principal, _rows(tx, principal, key, batch))
+        found |= {getattr(memory, key): memory for memory in memories}
     return [found[value] for value in values if value in found]
+
+
+def _rows(tx: Transaction, principal: Principal, key: str, values: Sequence[str | int]) -> list[Memory]:
+    allowed, params = visible(principal)
+    # As a result column, the access rule cannot tempt the planner away from the key's index.
+    sql = (
+        f"SELECT {allowed}, {seen_by(principal, _COLUMNS)} FROM memories m WHERE m.{key} IN ({marks(values)})"
+    )
+    return [_memory(row[1:]) for row in tx.rows(sql, [*params, *values]) if row[0]]
 
 
 def _with_neighbours(tx: Transaction, principal: Principal, memories: list[Memory]) -> list[Memory]:

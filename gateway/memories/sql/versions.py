@@ -25,6 +25,11 @@ def detach(tx: Transaction, old_id: str) -> None:
     tx.execute("DELETE FROM supersessions WHERE old_id = ?", [old_id])
 
 
+def successor(tx: Transaction, id: str) -> str | None:
+    found: str | None = tx.value("SELECT new_id FROM supersessions WHERE old_id = ?", [id])
+    return found
+
+
 def predecessors(tx: Transaction, id: str) -> list[str]:
     return tx.column("SELECT old_id FROM supersessions WHERE new_id = ? ORDER BY old_id", [id])
 
@@ -45,12 +50,32 @@ def chain(tx: Transaction, id: str) -> list[Version]:
         "WITH RECURSIVE earlier (id, step) AS (SELECT id, 0 FROM memories WHERE id = ?"
         " UNION ALL SELECT s.old_id, step + 1 FROM supersessions s JOIN earlier ON s.new_id = earlier.id)"
         " SELECT m.id, m.status, m.approved, (SELECT new_id FROM supersessions WHERE old_id = m.id)"
-        " FROM earlier JOIN memories m ON m.id = earlier.id ORDER BY step DESC, m.created, m.seq",
+        # With a plain JOIN, SQLite reads every memory.
+        " FROM earlier CROSS JOIN memories m WHERE m.id = earlier.id ORDER BY step DESC, m.created, m.seq",
         lineage(tx, id)[-1:] or [id],
     )
     return [
         Version(id, Status(status), bool(approved), successor) for id, status, approved, successor in rows
     ]
+
+
+class Heads:
+    """Finds the latest version of many memories, and walks each chain once however many of them are in it."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+        self._known: dict[str, str] = {}
+
+    def of(self, id: str) -> str:
+        if id not in self._known:
+            versions = chain(self._tx, id)
+            self._known |= {version.id: versions[-1].id for version in versions}
+        return self._known.get(id, id)
+
+    def changed(self, id: str) -> None:
+        """Call it when a memory has gained or lost a successor or a predecessor."""
+        if id in self._known:
+            self._known.clear()
 
 
 def propose(tx: Transaction, new_id: str, old_ids: Sequence[str]) -> None:
