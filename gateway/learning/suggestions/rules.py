@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import cache, lru_cache
 from hashlib import sha256
 
 from gateway.domain.records import MemoryType
@@ -55,11 +56,11 @@ def to_merge(sketches: Sequence[Sketch]) -> Iterator[UpkeepFinding]:
         if one.whole and not one.pinned and not one.closed:
             groups[one.scope, one.type, one.details].append(one)
     for group in groups.values():
-        parsed = [statements(one.opening) for one in group]
-        keys = [_keys(one) for one in parsed]
+        keys, parse = [_keys_of(one.opening) for one in group], cache(statements)
         taken: set[int] = set()
         for newer, older in likely_pairs(keys, 2):
-            if taken.isdisjoint((newer, older)) and _alike(parsed[older], parsed[newer]):
+            possible = taken.isdisjoint((newer, older)) and _may_be_alike(keys[older], keys[newer])
+            if possible and _alike(parse(group[older].opening), parse(group[newer].opening)):
                 taken.update((newer, older))
                 ordered = sorted((newer, older), key=lambda number: -len(topic(None, group[number].opening)))
                 subjects = tuple(group[number].id for number in ordered)
@@ -128,6 +129,12 @@ def to_archive(sketches: Sequence[Sketch], now: datetime) -> Iterator[UpkeepFind
             )
 
 
+# Parsing is most of the cost of a list of suggestions, and each answer is followed by a new list.
+@lru_cache(maxsize=_COMPARED)
+def _keys_of(text: str) -> frozenset[str]:
+    return _keys(statements(text))
+
+
 def _keys(parsed: Sequence[Statement]) -> frozenset[str]:
     """What is denied, or named by its opposite, is another key."""
     return frozenset(
@@ -139,10 +146,13 @@ def _order(parsed: Sequence[Statement], keys: set[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key for one in parsed for key in one.terms if key in keys))
 
 
+def _may_be_alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    return len(one & other) >= max(2, 0.6 * len(one | other))
+
+
 def _alike(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
     one, other = _keys(old), _keys(new)
-    shared = len(one & other)
-    if shared < 2 or shared < 0.6 * len(one | other) or disagreement(old, new):
+    if disagreement(old, new):
         return False
     names = {key for parsed in (*old, *new) for key, term in parsed.terms.items() if term.kind == NAME}
     if _order(old, names & one & other) != _order(new, names & one & other):
@@ -151,4 +161,6 @@ def _alike(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
         return True
     # Another name or number, in the same words, is another fact.
     exact = {key for parsed in (*old, *new) for key, term in parsed.terms.items() if term.kind != WORD}
-    return shared >= 0.7 * len(one | other) and exact.isdisjoint(key.lstrip("!") for key in one ^ other)
+    return len(one & other) >= 0.7 * len(one | other) and exact.isdisjoint(
+        key.lstrip("!") for key in one ^ other
+    )

@@ -3,10 +3,11 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import chain, islice
 
 from gateway.accounts import policy
 from gateway.db import changes
@@ -76,12 +77,11 @@ class Suggestions:
         """Most useful first. Each dismissal leaves its kind one place fewer, down to one."""
         findings, marks = self._survey(principal)
         dismissals = Counter(mark.kind for mark in marks if mark.state is SuggestionState.DISMISSED)
-        places = {kind: max(_OF_A_KIND - dismissals[kind], 1) for kind in SuggestionKind}
-        chosen = []
-        for finding in findings:
-            if places[finding.kind]:
-                places[finding.kind] -= 1
-                chosen.append(finding)
+        chosen = _best_first(
+            one
+            for kind, found in findings.items()
+            for one in islice(found, max(_OF_A_KIND - dismissals[kind], 1))
+        )
         return [self._loaded(principal, finding) for finding in chosen[:limit]]
 
     def nudge(self, principal: Principal) -> Suggestion | None:
@@ -108,7 +108,8 @@ class Suggestions:
             for mark in marks
             if mark.state is SuggestionState.OFFERED
         ]
-        finding = next((one for one in (*findings, *offered) if one.id == id), None)
+        of_its_kind = (found for kind, found in findings.items() if id.startswith(kind))
+        finding = next((one for one in chain(*of_its_kind, offered) if one.id == id), None)
         subjects = self._loaded(principal, finding).memories if finding else ()
         if not finding or len(subjects) < len(finding.subjects):
             raise NotFound("That suggestion is not open. List the suggestions again for those that are.")
@@ -131,7 +132,8 @@ class Suggestions:
         self._rest[principal.client_id] = (size // 4, now + _GLANCE_EVERY)
         findings, marks = self._survey(principal, _GLANCE)
         offered = {mark.id for mark in marks}
-        best = next((one for one in findings if one.id not in offered and one.worth >= _NUDGE_WORTH), None)
+        ranked = _best_first(chain(*findings.values()))
+        best = next((one for one in ranked if one.id not in offered and one.worth >= _NUDGE_WORTH), None)
         if not best:
             return None
         self._mark(principal, best, SuggestionState.OFFERED)
@@ -139,8 +141,11 @@ class Suggestions:
 
     def _survey(
         self, principal: Principal, depth: int | None = None
-    ) -> tuple[Sequence[UpkeepFinding], Sequence[SuggestionMark]]:
-        """What is open, best first, and all that was offered or answered before. A share's upkeep is its owner's."""
+    ) -> tuple[Mapping[SuggestionKind, Iterator[UpkeepFinding]], Sequence[SuggestionMark]]:
+        """What is open of each kind, best first, and all that was offered or answered before.
+
+        Merges take long to find, so only as many are looked for as the caller takes. A share's upkeep is its owner's.
+        """
         wanted = Filter(policy.without_shares(principal))
         with self._core.db.read() as tx:
             sketches = scans.sketches(tx, wanted, _OPENING) if depth is None else _sample(tx, wanted, depth)
@@ -156,20 +161,20 @@ class Suggestions:
             for one in teachings
             if one.id not in taught and (SuggestionKind.DISTIL, one.id) not in refused
         ]
-        findings = [
-            *rules.to_refine(records),
-            *rules.to_merge(sketches),
-            *rules.to_distil(untaught),
-            *rules.to_archive(sketches, self._core.clock()),
-        ]
         answered = {mark.id for mark in marks if mark.state is not SuggestionState.OFFERED}
         welcome = _welcome(marks)
-        unanswered = [
-            replace(one, worth=one.worth * welcome[one.kind])
-            for one in findings
-            if one.id not in answered and not all((one.kind, id) in refused for id in one.subjects)
-        ]
-        return sorted(unanswered, key=lambda one: -one.worth), marks
+
+        def unanswered(findings: Iterable[UpkeepFinding]) -> Iterator[UpkeepFinding]:
+            for one in findings:
+                if one.id not in answered and not all((one.kind, id) in refused for id in one.subjects):
+                    yield replace(one, worth=one.worth * welcome[one.kind])
+
+        return {
+            SuggestionKind.REFINE: unanswered(rules.to_refine(records)),
+            SuggestionKind.MERGE: unanswered(rules.to_merge(sketches)),
+            SuggestionKind.DISTIL: unanswered(_best_first(rules.to_distil(untaught))),
+            SuggestionKind.ARCHIVE: unanswered(_best_first(rules.to_archive(sketches, self._core.clock()))),
+        }, marks
 
     def _carry_out(self, principal: Principal, kind: SuggestionKind, subjects: Sequence[Memory]) -> Response:
         first = subjects[0]
@@ -236,6 +241,10 @@ class Suggestions:
             if state is not SuggestionState.OFFERED:
                 detail = {"suggestion": finding.id, "accepted": state is SuggestionState.ACCEPTED}
                 changes.record(tx, principal, mark.at, Action.ANSWER, finding.subjects[0], **detail)
+
+
+def _best_first(findings: Iterable[UpkeepFinding]) -> list[UpkeepFinding]:
+    return sorted(findings, key=lambda one: -one.worth)
 
 
 def _name_for(subjects: Sequence[Memory]) -> str:

@@ -1,29 +1,25 @@
 """Listing, finding and settling conflicts. Each write checks itself; the scan is for all the rest."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.principal import Principal
 from gateway.domain.records import Link, LinkType, Memory
-from gateway.domain.scopes import ancestry
-from gateway.memories.conflicts.rules import CLAIMS, conflict, disagreement
-from gateway.memories.conflicts.statements import READ_CHARACTERS, Statement, statements
+from gateway.memories.conflicts.rules import CLAIMS, conflict
+from gateway.memories.conflicts.scanning import likely_conflicts
+from gateway.memories.conflicts.statements import READ_CHARACTERS
 from gateway.memories.links import Links
 from gateway.memories.lookup import find_active
-from gateway.memories.sketches import Sketch
 from gateway.memories.sql import memories, replacements, scans
 from gateway.memories.sql.filters import Filter
 from gateway.memories.writer import Writer
 from gateway.runtime.core import Core
-from gateway.search.overlap import likely_pairs
 from gateway.search.thresholds import LIKELY
 
 SCANNED = 20_000
 """A scan reads this many of the newest memories."""
-_RIVALS = 4
 _BY_MEANING = "a newer statement on the same subject"
 
 
@@ -57,7 +53,7 @@ class Conflicts:
         with self._core.db.read() as tx:
             linked = _unsettled(tx, principal)
             claims = scans.sketches(tx, Filter(principal, types=CLAIMS), READ_CHARACTERS, limit=SCANNED)
-        found = list(_likely(claims[::-1]))[::-1]
+        found = list(likely_conflicts(claims[::-1]))[::-1]
         with self._core.db.read() as tx:
             severed = scans.severed(tx, list({id for pair in found for id in pair}))
             known = {ends for ends, type in severed if type == LinkType.CONTRADICTS} | set(
@@ -104,32 +100,3 @@ def _conflict(old: Memory, new: Memory) -> Conflict:
         old, new = new, old
     linked = old.id in new.conflicts_with
     return Conflict(old, new, conflict(old.content, new.content) or (None if linked else _BY_MEANING), linked)
-
-
-def _likely(claims: Sequence[Sketch]) -> Iterator[tuple[str, str]]:
-    """Pairs that the rules flag, among memories given oldest first. They are matched up by sentence."""
-    parsed = [statements(claim.opening) for claim in claims]
-    by_scope: defaultdict[str, list[int]] = defaultdict(list)
-    for number, claim in enumerate(claims):
-        by_scope[claim.scope].append(number)
-    for scope in by_scope:
-        group = sorted(number for above in ancestry(scope) for number in by_scope.get(above, ()))
-        # Boilerplate that many memories repeat is compared once, as the newest one's.
-        sentences = {one.wording: (number, one) for number in group for one in parsed[number]}
-        ordered = sorted(sentences.values(), key=lambda sentence: sentence[0])
-        pairs = {
-            (ordered[earlier][0], ordered[later][0]): None
-            for earlier, later in likely_pairs([_keys(one) for _, one in ordered], _RIVALS)
-            if disagreement([ordered[earlier][1]], [ordered[later][1]])
-        }
-        for old, new in pairs:
-            if scope in (claims[old].scope, claims[new].scope) and conflict(
-                claims[old].opening, claims[new].opening
-            ):
-                yield claims[old].id, claims[new].id
-
-
-def _keys(statement: Statement) -> set[str]:
-    """Its words, and its whole topic and subject, which are rare even where every word is common."""
-    subject = [key for key, term in statement.terms.items() if term.in_subject]
-    return {*statement.topic, "=" + " ".join(sorted(statement.topic)), "^" + " ".join(sorted(subject))}
