@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import mcp_types as types
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
@@ -37,6 +37,8 @@ Context = ServerRequestContext[Any, Any]
 PRINCIPAL = "gateway.principal"
 """The key of the ASGI scope under which the gate leaves the caller."""
 
+_SCANS_AT_ONCE = 2
+
 _LOAD_CONTEXT = types.Prompt(
     name="load_context",
     description="Brief the assistant from the user's memory.",
@@ -62,6 +64,7 @@ def transport(services: Services) -> Transport:
         briefings=services.briefings,
         distiller=services.distiller,
         projects=services.projects,
+        scanning=CapacityLimiter(_SCANS_AT_ONCE),
     )
     server: Server[Any] = Server(
         "memory-gateway",
@@ -88,6 +91,8 @@ class _Handlers:
     briefings: Briefings
     distiller: Distiller
     projects: Projects
+    scanning: CapacityLimiter
+    """Threads for the tools that scan, so that a flood of those cannot take the ones that all calls share."""
 
     async def add_instructions(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """Add the client's own instructions to the handshake: the SDK has no handler for them."""
@@ -105,7 +110,8 @@ class _Handlers:
         return types.ListToolsResult(tools=await self._run(ctx, allowed))
 
     async def call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await self._run(ctx, self.tools.call, params.name, params.arguments or {})
+        limiter = self.scanning if params.name in TOOLS and TOOLS[params.name].scans else None
+        return await self._run(ctx, self.tools.call, params.name, params.arguments or {}, limiter=limiter)
 
     async def list_resources(self, ctx: Context, params: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(
@@ -150,7 +156,9 @@ class _Handlers:
             messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))]
         )
 
-    async def _run(self, ctx: Context, work: Callable[..., T], *arguments: object) -> T:
+    async def _run(
+        self, ctx: Context, work: Callable[..., T], *arguments: object, limiter: CapacityLimiter | None = None
+    ) -> T:
         """Run `work(principal, *arguments)` off the event loop."""
 
         def run() -> T:
@@ -159,7 +167,7 @@ class _Handlers:
                 return work(principal, *arguments)
 
         try:
-            return await to_thread.run_sync(run)
+            return await to_thread.run_sync(run, limiter=limiter)
         except GatewayError as error:
             code = types.INTERNAL_ERROR if isinstance(error, Unavailable) else types.INVALID_PARAMS
             raise MCPError(code, str(error)) from None

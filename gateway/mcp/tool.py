@@ -40,6 +40,8 @@ class Tool:
     run: Callable[[Services, Principal, Any], Answer]
     destructive: bool
     idempotent: bool
+    scans: bool
+    """It reads every memory, which takes seconds in a large store."""
     output_schema: dict[str, Any] | None
     describe: Callable[[Services, Principal], str] | None
     """Gives what to add to the description for one client."""
@@ -85,6 +87,7 @@ def tool(
     uses: Callable[[Services], tuple[*Used]],
     destructive: bool = False,
     idempotent: bool = True,
+    scans: bool = False,
     output_schema: dict[str, Any] | None = None,
     describe: Callable[[Services, Principal], str] | None = None,
 ) -> Callable[[Callable[[*Used, Principal, A], Answer]], Tool]:
@@ -104,6 +107,7 @@ def tool(
             lambda services, principal, args: run(*uses(services), principal, args),
             destructive,
             idempotent,
+            scans,
             output_schema,
             describe,
         )

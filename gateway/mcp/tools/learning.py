@@ -24,7 +24,13 @@ class ReviewArguments(Arguments):
     scope: str | None = None
 
 
-@tool(ToolSet.LEARNING, Effect.READ, ReviewArguments, uses=lambda s: (s.review, s.conflicts, s.suggestions))
+@tool(
+    ToolSet.LEARNING,
+    Effect.READ,
+    ReviewArguments,
+    scans=True,
+    uses=lambda s: (s.review, s.conflicts, s.suggestions),
+)
 def review(
     review: Review,
     conflicts: Conflicts,
@@ -53,7 +59,14 @@ class RespondArguments(Arguments):
     accept: bool
 
 
-@tool(ToolSet.LEARNING, Effect.CHANGE, RespondArguments, destructive=True, uses=lambda s: (s.suggestions,))
+@tool(
+    ToolSet.LEARNING,
+    Effect.CHANGE,
+    RespondArguments,
+    destructive=True,
+    scans=True,
+    uses=lambda s: (s.suggestions,),
+)
 def suggestion_respond(suggestions: Suggestions, principal: Principal, args: RespondArguments) -> str:
     """Accept a suggestion, which carries it out, or dismiss it for good."""
     response = suggestions.respond(principal, args.id, args.accept)
