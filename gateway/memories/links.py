@@ -6,7 +6,7 @@ from gateway.accounts import policy
 from gateway.db.database import Transaction
 from gateway.domain.errors import Invalid
 from gateway.domain.principal import Principal
-from gateway.domain.records import Link, LinkType, Memory, Status
+from gateway.domain.records import Link, LinkType, Memory
 from gateway.memories.lookup import find, find_active, require_active
 from gateway.memories.sql import links, memories, versions
 from gateway.memories.writer import Writer
@@ -22,6 +22,12 @@ class Neighbour:
     @property
     def outgoing(self) -> bool:
         return self.link.target_id == self.memory.id
+
+
+@dataclass(frozen=True)
+class LinkPage:
+    neighbours: list[Neighbour]
+    total: int
 
 
 class Links:
@@ -46,16 +52,18 @@ class Links:
             require_active(tx, principal, target)
             return self._writer.link(tx, principal, link)
 
-    def of(self, principal: Principal, memory: Memory) -> list[Neighbour]:
+    def every(self, principal: Principal, memory: Memory) -> list[Link]:
         """Its links to the active memories that the principal may read, those that someone made first."""
         with self._core.db.read() as tx:
-            ends = [
-                (link, link.target_id if link.source_id == memory.id else link.source_id)
-                for link in sorted(links.touching(tx, [memory.id]), key=lambda link: link.automatic)
-            ]
-            others = memories.by_ids(tx, principal, [end for _, end in ends])
-        active = {other.id: other for other in others if other.status is Status.ACTIVE}
-        return [Neighbour(link, active[end]) for link, end in ends if end in active]
+            return links.to_active(tx, principal, memory.id)
+
+    def page(self, principal: Principal, memory: Memory, limit: int, skip: int = 0) -> LinkPage:
+        """Some of `every`, each with the memory at its other end."""
+        with self._core.db.read() as tx:
+            every = links.to_active(tx, principal, memory.id)
+            shown = every[skip : skip + limit]
+            ends = [link.target_id if link.source_id == memory.id else link.source_id for link in shown]
+            return LinkPage(list(map(Neighbour, shown, memories.by_ids(tx, principal, ends))), len(every))
 
     def _supersede(
         self, tx: Transaction, principal: Principal, new: Memory, old: Memory, remove: bool

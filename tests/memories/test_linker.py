@@ -5,7 +5,10 @@ from gateway.memories.linker import MOST_LINKS
 
 @pytest.fixture
 def neighbours(services, owner):
-    return lambda id: {one.memory.id for one in services.links.of(owner, services.reader.get(owner, id)[0])}
+    return lambda id: {
+        one.memory.id
+        for one in services.links.page(owner, services.reader.get(owner, id)[0], limit=100).neighbours
+    }
 
 
 def test_memories_on_one_topic_get_linked(services, keep, neighbours):

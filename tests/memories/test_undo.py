@@ -45,7 +45,11 @@ def state(services, owner):
             memory.pinned,
             memory.confidence,
             [version.id for version in services.reader.get(owner, memory.id, Follow.FULL_HISTORY)],
-            {one.link for one in services.links.of(owner, memory) if not one.link.automatic},
+            {
+                one.link
+                for one in services.links.page(owner, memory, limit=100).neighbours
+                if not one.link.automatic
+            },
         )
         for memory in services.reader.recall(owner, Query(limit=100)).memories
     }
@@ -156,7 +160,7 @@ def test_a_link_is_removed_from_the_version_that_inherited_it(services, owner, r
     services.links.relate(rogue, one.id, other.id, LinkType.SUPPORTS)
     services.memories.update(owner, one.id, Edit(content="Pears"))
     assert undo() == [("unlinked", "Pears")]
-    assert services.links.of(owner, other) == []
+    assert services.links.page(owner, other, limit=100).neighbours == []
 
 
 def test_proposals_leave_the_inbox(services, owner, principal, write, clock):

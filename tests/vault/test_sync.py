@@ -12,7 +12,10 @@ def current(vault):
 
 
 def links(vault, memory):
-    return {(one.link.type, one.memory.title) for one in vault.services.links.of(vault.owner, memory)}
+    return {
+        (one.link.type, one.memory.title)
+        for one in vault.services.links.page(vault.owner, memory, limit=100).neighbours
+    }
 
 
 def test_each_memory_gets_a_file_in_the_folder_of_its_scope(vault, port):

@@ -141,28 +141,36 @@ def _history(versions: list[Memory], skip: int) -> Iterator[str]:
 
 
 def _links(links: Links, principal: Principal, memory: Memory) -> str | None:
-    neighbours = links.of(principal, memory)
+    page = links.page(principal, memory, _LINKS_SHOWN)
     described = [
         f"this {one.link.type} {one.memory.id}" if one.outgoing else f"{one.memory.id} {one.link.type} this"
-        for one in neighbours[:_LINKS_SHOWN]
+        for one in page.neighbours
     ]
-    if len(neighbours) > _LINKS_SHOWN:
-        described.append(f"and {len(neighbours) - _LINKS_SHOWN} more")
+    if page.total > _LINKS_SHOWN:
+        described.append(f"and {page.total - _LINKS_SHOWN} more")
     return f"Links: {'; '.join(described)}." if described else None
 
 
-@tool(ToolSet.MEMORY, Effect.READ, Arguments, uses=lambda s: (s.reader,))
-def list_scopes(reader: Reader, principal: Principal, args: Arguments) -> str:
+class ScopesArguments(Arguments):
+    offset: int = Field(0, ge=0)
+
+
+@tool(ToolSet.MEMORY, Effect.READ, ScopesArguments, uses=lambda s: (s.reader,))
+def list_scopes(reader: Reader, principal: Principal, args: ScopesArguments) -> str:
     """List the scopes, with how many memories each holds."""
     lines = [f"{scope}: {count}" for scope, count in reader.scopes(principal).items()]
     if not lines:
         return "There are no memories yet. The first goes to the scope global unless you name one."
-    kept = blocks.fitting(lines)
-    left = len(lines) - len(kept)
+    if args.offset >= len(lines):
+        raise Invalid(f"offset is past the end: there are {len(lines)} scopes.")
+    kept = blocks.fitting(lines[args.offset :])
+    end = args.offset + len(kept)
     return blocks.reply(
         blocks.data_block("scopes", "\n".join(kept)),
-        _SHARED_ADVICE if any(map(is_shared, lines)) else None,
-        f"{left} more are not shown. recall takes any scope, and covers those below it." if left else None,
+        _SHARED_ADVICE if any(map(is_shared, kept)) else None,
+        f"There are {len(lines) - end} more: repeat the call with offset={end}."
+        if end < len(lines)
+        else None,
     )
 
 

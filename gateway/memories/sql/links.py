@@ -9,6 +9,7 @@ from gateway.domain.records import Link, LinkType
 from gateway.memories.sql.filters import visible
 
 SYMMETRIC = (LinkType.CONTRADICTS, LinkType.RELATED_TO)
+_DIRECTIONS = (("source_id", "target_id"), ("target_id", "source_id"))
 
 
 def add(tx: Transaction, link: Link) -> bool:
@@ -42,6 +43,18 @@ def touching(tx: Transaction, ids: Sequence[str]) -> list[Link]:
     return list(found)
 
 
+def to_active(tx: Transaction, principal: Principal, id: str) -> list[Link]:
+    """A memory's links to the active ones that the principal may read. The automatic ones come last."""
+    allowed, params = visible(principal)
+    halves = [
+        f"SELECT l.source_id, l.target_id, l.type, l.automatic FROM links l WHERE l.{near} = ?"
+        f" AND (SELECT m.status = 'active' AND {allowed} FROM memories m WHERE m.id = l.{far})"
+        for near, far in _DIRECTIONS
+    ]
+    rows = tx.rows(f"{' UNION ALL '.join(halves)} ORDER BY 4, 1, 2, 3", [id, *params] * 2)
+    return [Link(source, target, LinkType(type), bool(automatic)) for source, target, type, automatic in rows]
+
+
 def conflicts(tx: Transaction, principal: Principal, ids: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """For each id that has any, the active memories that contradict it."""
     if not ids:
@@ -50,7 +63,7 @@ def conflicts(tx: Transaction, principal: Principal, ids: Sequence[str]) -> dict
     halves = [
         f"SELECT l.{near}, l.{far} FROM links l WHERE l.{near} IN ({marks(ids)}) AND l.type = 'contradicts'"
         f" AND (SELECT m.status = 'active' AND {allowed} FROM memories m WHERE m.id = l.{far})"
-        for near, far in (("source_id", "target_id"), ("target_id", "source_id"))
+        for near, far in _DIRECTIONS
     ]
     found: dict[str, tuple[str, ...]] = {}
     for id, other in sorted(tx.rows(" UNION ALL ".join(halves), [*ids, *params] * 2)):

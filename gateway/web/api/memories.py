@@ -122,12 +122,7 @@ def get_memory(reader: Reader, links: Links, principal: Principal, args: MemoryA
     *earlier, memory = reader.get(principal, args.id, args.follow)
     if memory.status is Status.TRASHED and args.follow is not Follow.ALL:
         raise NotFound("That memory is in the trash. Read it with follow=all, or DELETE it with undo=true.")
-    linked = [
-        LinkRecord(memory.id, one.link.type, one.memory.id)
-        if one.outgoing
-        else LinkRecord(one.memory.id, one.link.type, memory.id)
-        for one in links.of(principal, memory)
-    ]
+    linked = [LinkRecord(one.source_id, one.type, one.target_id) for one in links.every(principal, memory)]
     return LinkedRecord.of(memory, links=linked, earlier_versions=list(map(MemoryRecord.of, earlier)))
 
 

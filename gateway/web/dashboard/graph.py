@@ -9,7 +9,7 @@ from gateway.memories.links import Links
 from gateway.memories.reader import Reader
 from gateway.web.dashboard import wording
 from gateway.web.dashboard.editing import MemoryForm
-from gateway.web.dashboard.memories import asked_query
+from gateway.web.dashboard.memories import LINKS_SHOWN, asked_query
 from gateway.web.dashboard.view import Routes, View
 from gateway.web.pages import PRIVATE
 
@@ -38,11 +38,10 @@ class GraphPages:
 
     def panel(self, view: View) -> Response:
         memory = self.reader.get(view.person, view.id)[0]
-        neighbours = self.links.of(view.person, memory)
         return view.show(
             "panel",
             memory=memory,
             form=MemoryForm.of(memory),
-            neighbours=neighbours,
+            links=self.links.page(view.person, memory, LINKS_SHOWN),
             scopes=self.reader.scopes(view.person),
         )

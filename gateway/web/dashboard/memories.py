@@ -16,6 +16,7 @@ from gateway.web.dashboard.view import Routes, View, choice
 
 _PAGE = 25
 _VERSIONS = 20
+LINKS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,18 @@ class MemoryPages:
             VersionChanges(new, [compare(old, new) for old in history if old.superseded_by == new.id])
             for new in reversed(history[max(end - _VERSIONS, 0) : end])
         ]
+        links, next_links = (
+            self.links.page(person, memory, LINKS_SHOWN, view.skipped),
+            view.skipped + LINKS_SHOWN,
+        )
         return view.show(
             "memory",
             memory=memory,
             current=history[-1],
             versions=versions,
             older=history[end - _VERSIONS - 1] if end > _VERSIONS else None,
-            neighbours=self.links.of(person, memory),
+            links=links,
+            cursor=next_links if next_links < links.total else None,
             readers=self.activity.readers(person, memory),
         )
 

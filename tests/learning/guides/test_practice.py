@@ -99,7 +99,10 @@ def test_distilling_adds_a_learning_and_links_both_ways(services, call, laptop, 
     (guide,) = guides()
     assert guide.manual.learnings == ("Vacuum after a purge.", "Free pages keep old text.")
     assert (guide.memory.scope, guide.record.uses) == ("projects/heron", 0)
-    links = {(one.memory.id, one.link.type, one.outgoing) for one in services.links.of(laptop, guide.memory)}
+    links = {
+        (one.memory.id, one.link.type, one.outgoing)
+        for one in services.links.page(laptop, guide.memory, limit=100).neighbours
+    }
     assert links == {(lesson, LinkType.REFERENCES, True), (lesson, LinkType.SUPPORTS, False)}
 
 

@@ -112,7 +112,9 @@ def test_an_end_stores_lessons_and_links_what_was_used(services, call, laptop):
     ended = call(laptop, "session_end", outcome="success", lessons=["Start the daemon first."])
     assert (ended.blocks[0]["type"], ended.blocks[0]["scope"]) == ("lesson", "projects/heron")
     (lesson,) = stored(services, laptop, ended.id)
-    links = {(one.memory.id, one.link.type) for one in services.links.of(laptop, lesson)}
+    links = {
+        (one.memory.id, one.link.type) for one in services.links.page(laptop, lesson, limit=100).neighbours
+    }
     assert links == {(read, LinkType.REFERENCES), (briefed, LinkType.REFERENCES)}
 
 
@@ -121,7 +123,10 @@ def test_with_no_lesson_what_was_used_is_linked_together(services, call, laptop)
     for id in ids:
         call(laptop, "get", id=id)
     assert "linked: 2" in call(laptop, "session_end", outcome="success")
-    assert [one.memory.id for one in services.links.of(laptop, *stored(services, laptop, ids[0]))] == ids[1:]
+    assert [
+        one.memory.id
+        for one in services.links.page(laptop, *stored(services, laptop, ids[0]), limit=100).neighbours
+    ] == ids[1:]
 
 
 def test_calls_repeated_after_a_time_out_make_one_session_and_one_lesson(services, call, laptop):
