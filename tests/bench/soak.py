@@ -1,5 +1,8 @@
 """32 clients for ten minutes, through token rotations, a full disk and a replica outage, and then a kill.
 
+They use tools, REST, hooks and chat history, and a quarter are another user's, in a shared scope. Meanwhile the owner
+signs in with a passkey, retags in bulk, invites, uploads chats and takes encrypted backups.
+
 `python -m tests.bench.soak [--minutes 10]`. It needs Litestream and SeaweedFS, and root to mount the small disk
 that it fills. It exits with 1 if a write is lost, a request fails unexpectedly, or memory grows.
 """
@@ -14,29 +17,38 @@ import sys
 import tempfile
 import threading
 import time
+from base64 import b64encode
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 from statistics import median
 
 import httpx2
 import psutil
+import pyrage
 
+from gateway.accounts.sharing.records import Preferences
 from gateway.app import open_services
 from gateway.domain.principal import Grant
+from gateway.domain.sharing import Role
 from gateway.settings import Settings
+from tests.support.accounts import submit
+from tests.support.chats import HISTORY, chatgpt
 from tests.support.crowd import ADJECTIVES, CLAIMS, THINGS
 from tests.support.embedding import DEFAULT
 from tests.support.gateway import Gateway
+from tests.support.passkeys import Device
 from tests.support.programs import wait_for
 from tests.support.replies import Reply
 from tests.support.s3 import S3Server
 
 _CLIENTS = 32
 _CALLS_A_SECOND = 1.5
-_ROTATION_SECONDS = 10
+_MEMBER = "sam"
+_OPERATOR_SECONDS = 7
+_PERSON_SECONDS = 2
 _PHASES = (
     ("calm", 25),
     ("full disk", 10),
@@ -47,71 +59,92 @@ _PHASES = (
 )
 """Each with its share of the time, in percent."""
 _GROWTH = 1.1
+# In a short run, the replica's first check comes while the disk is full. It is right to fail then.
+_TROUBLE = r'File "|^\S+ error (?!.*daily check failed.*(no space left|disk is full))'
 
 
 class Soak:
     def __init__(self, gateway, tokens):
         self.gateway, self.tokens, self.phase = gateway, tokens, _PHASES[0][0]
         self.outcomes, self.resident = defaultdict(list), defaultdict(list)
-        self.acknowledged, self.replicated, self.rotations = {}, set(), Counter()
+        self.acknowledged, self.replicated, self.chores = set(), set(), Counter()
         self.stopping, self.rotating = threading.Event(), threading.Lock()
 
     def client(self, name):
         rng, mine = random.Random(name), []
+        scope = f"{'shared:owner/' * name.startswith(_MEMBER)}projects/{name}"
         with httpx2.Client(base_url=self.gateway.url, timeout=60, trust_env=False) as http:
             for number in count():
                 if self.stopping.wait(rng.expovariate(_CALLS_A_SECOND)):
                     return
                 text = f"The {rng.choice(ADJECTIVES)} {rng.choice(THINGS)} {rng.choice(CLAIMS)}"
-                written = {"content": f"{text} ({name}, {number}).", "scope": f"projects/{name}"}
-                calls = [("remember", written)] * 2 + [("recall", {"query": text})] * 3
-                calls += [("get_context", {"scope": written["scope"]})]
-                calls += (
-                    [("update", written | {"id": mine[-1]}), ("get", {"id": rng.choice(mine)})]
-                    if mine
-                    else []
-                )
-                tool, arguments = rng.choice(calls)
-                reply = self._call(http, name, tool, arguments)
-                if reply and "content" in arguments:
-                    mine.append(reply.id)
-                    self.acknowledged[reply.id] = arguments["content"]
-                    self.replicated.update([] if "not yet replicated" in reply else [reply.id])
+                written = {"content": f"{text} ({name}, {number}).", "scope": scope}
+                calls = [("remember", written), ("POST /api/memories", written)]
+                calls += [("recall", {"query": text})] * 2 + [("GET /api/memories", {"query": text})]
+                calls += [("get_context", {"scope": scope}), ("search_conversations", {"query": text})]
+                calls += [("POST /api/hook", {"prompt": text, "brief": number % 10 == 0})]
+                if mine:
+                    calls += [("update", written | {"id": mine[-1]}), ("get", {"id": rng.choice(mine)})]
+                if not name.startswith(_MEMBER):
+                    chat = {"id": name, "messages": [{"role": "user", "content": written["content"]}]}
+                    calls += [("POST /api/conversations", {"conversations": [chat]})]
+                way, arguments = rng.choice(calls)
+                writes = "content" in arguments or "conversations" in arguments
+                if (reply := self._call(http, name, way, arguments, writes)) and writes:
+                    if "content" in arguments:
+                        mine.append(json.loads(reply.text)["id"] if " " in way else reply.id)
+                    entry = (mine[-1] if "content" in arguments else name, written["content"])
+                    self.acknowledged.add(entry)
+                    self.replicated.update([] if "not yet replicated" in reply else [entry])
 
-    def _call(self, http, name, tool, arguments):
-        request = {
-            "jsonrpc": "2.0",
-            "id": 1,
-            "method": "tools/call",
-            "params": {"name": tool, "arguments": arguments},
-        }
+    def _call(self, http, name, way, arguments, writes):
         token, phase, started, reply = self.tokens[name], self.phase, time.monotonic(), None
         try:
-            response = http.post(f"/mcp/{token}", json=request)
+            response, reply = _send(http, token, way, arguments)
         except httpx2.TransportError as error:
             outcome = "cut off by the kill" if self.stopping.is_set() else f"FAILED: {type(error).__name__}"
         else:
-            outcome = f"FAILED: HTTP {response.status_code}"
-            if response.status_code == 404:
+            outcome = _outcome(reply, writes)
+            if response.status_code in (401, 404):
                 with self.rotating:
                     outcome = "old token refused" if token != self.tokens[name] else outcome
-            elif response.is_success:
-                result = response.json()["result"]
-                reply = Reply(result["content"][0]["text"], result["isError"])
-                outcome = _outcome(reply, "content" in arguments)
         self.outcomes[phase, outcome].append(time.monotonic() - started if reply else 0)
         return reply if reply and not reply.failed else None
 
-    def rotate(self):
-        rng = random.Random(0)
-        while not self.stopping.wait(_ROTATION_SECONDS):
-            name = rng.choice(list(self.tokens))
-            with self.rotating:
-                done = self.gateway.run("client", "rotate", name, "--json", check=False)
-                if done.stdout:
-                    self.tokens[name] = json.loads(done.stdout)["token"]
+    def operate(self, folder):
+        """Rotates tokens and takes encrypted backups, by turns."""
+        rng, recipient = random.Random(0), pyrage.x25519.Identity.generate().to_public()
+        for turn in count():
+            if self.stopping.wait(_OPERATOR_SECONDS):
+                return
+            if turn % 3 == 2:
+                job, done = "backup", self._run("backup", folder / f"{turn}.age", "--encrypt-to", recipient)
+            else:
+                with self.rotating:
+                    name = rng.choice([name for name in self.tokens if not name.startswith(_MEMBER)])
+                    job, done = "rotation", self._run("client", "rotate", name, "--json")
+                    if done.stdout:
+                        self.tokens[name] = json.loads(done.stdout)["token"]
             refusal = "FAILED with a traceback" if "Traceback" in done.stderr else done.stderr.strip()[-100:]
-            self.rotations["done" if done.stdout else refusal] += 1
+            self.chores[refusal if done.returncode else job] += 1
+
+    def _run(self, *arguments):
+        return self.gateway.run(*arguments, check=False)
+
+    def browse(self, person):
+        for chore in cycle((person.sign_in, person.retag, person.invite, person.upload)):
+            if self.stopping.wait(_PERSON_SECONDS):
+                return
+            try:
+                chore()
+                self.chores[chore.__name__] += 1
+            except httpx2.HTTPStatusError as error:
+                is_full = error.response.status_code != 500 and re.search(
+                    "is full|no room", error.response.text
+                )
+                self.chores["page refused: full" if is_full else f"FAILED: {error}"] += 1
+            except httpx2.TransportError as error:
+                self.chores.update([] if self.stopping.is_set() else [f"FAILED: {type(error).__name__}"])
 
     def sit_through(self, phase, seconds):
         self.phase, process, end = phase, psutil.Process(self.gateway.process.pid), time.monotonic() + seconds
@@ -121,6 +154,66 @@ class Soak:
         ready = self.gateway.http.get("/ready").json()
         print(f"{phase}: {self.resident[phase][-1]:.0f} MB, {process.num_fds()} files, {ready}", flush=True)
         return ready
+
+
+class Owner:
+    """The owner, in the dashboard. Passkeys work at `localhost`, and at no IP address."""
+
+    def __init__(self, gateway, link):
+        self.http = httpx2.Client(
+            base_url=f"http://localhost:{gateway.settings['port']}", timeout=60, trust_env=False
+        )
+        self.http.event_hooks["response"].append(_raise_for_error)
+        self._device, self._numbers = Device(), count()
+        self.http.get(link)
+        self._device.add(self.http)
+
+    def sign_in(self):
+        assert self._device.sign_in(self.http).is_redirect
+
+    def retag(self):
+        ids = re.findall(r'href="/memories/(\w{26})', self.http.get("/memories").text)
+        self._submit("/bulk", verb="retag", ids=" ".join(ids[:20]), add=f"tag{next(self._numbers)}")
+
+    def invite(self):
+        self._submit("/users/new", name=f"guest{next(self._numbers)}")
+
+    def upload(self):
+        data = json.dumps([chatgpt(f"upload-{next(self._numbers)}", *CLAIMS[:4])]).encode()
+        path = self._submit("/transfer/uploads", name="conversations.json", size=len(data)).json()["path"]
+        self._submit(path, offset=0, piece=b64encode(data).decode())
+        self._wait_for_the_upload()
+        self._submit(f"{path}/import")
+        self._wait_for_the_upload()
+
+    def _wait_for_the_upload(self):
+        wait_for(lambda: "You may leave this page" not in self.http.get("/transfer").text, "the upload")
+
+    def _submit(self, action, **form):
+        return submit(self.http, "/memories/new", action, **form)
+
+
+def _raise_for_error(response):
+    if response.is_error:
+        response.read()
+        response.raise_for_status()
+
+
+def _send(http, token, way, arguments):
+    """`way` is a tool, or a method and a REST path."""
+    if " " in way:
+        method, path = way.split()
+        options = {"params" if method == "GET" else "json": arguments}
+        response = http.request(method, path, headers={"Authorization": f"Bearer {token}"}, **options)
+        return response, Reply(response.text, response.is_error or '"problem":"' in response.text)
+    params = {"name": way, "arguments": arguments}
+    response = http.post(
+        f"/mcp/{token}", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    )
+    if response.is_error:
+        return response, Reply(f"HTTP {response.status_code}", True)
+    result = response.json()["result"]
+    return response, Reply(result["content"][0]["text"], result["isError"])
 
 
 def _outcome(reply, writes):
@@ -165,15 +258,33 @@ def full(disk):
 
 
 def contents(gateway, file):
+    """The text of each memory and message, with the id of the memory or conversation."""
     gateway.run("export", file)
     records = map(json.loads, file.read_text(encoding="utf-8").splitlines())
-    return {record["id"]: record["content"] for record in records if "content" in record}
+    return {
+        (one["id"], said["content"])
+        for one in records
+        for said in one.get("messages", [one])
+        if "content" in said
+    }
 
 
-def run(soak, disk, s3, minutes):
+def add_clients(services):
+    """Returns their tokens by name."""
+    services.users.add(_MEMBER)
+    owner, member = services.clients.person(), services.clients.person(_MEMBER)
+    offer = services.shares.offer(owner, "projects", _MEMBER, Role.WRITER, False)
+    services.shares.accept(member, offer.name, Preferences())
+    people = {f"{_MEMBER}-{n}": member for n in range(_CLIENTS // 4)}
+    people |= {f"client-{n}": owner for n in range(_CLIENTS - len(people))}
+    return {name: services.clients.add(one, name, Grant(**HISTORY)).token for name, one in people.items()}
+
+
+def run(soak, owner, disk, s3, minutes):
     """Returns what `/ready` said at the end."""
-    with ThreadPoolExecutor(_CLIENTS + 1) as pool:
-        working = [pool.submit(soak.rotate), *(pool.submit(soak.client, name) for name in soak.tokens)]
+    with ThreadPoolExecutor(_CLIENTS + 2) as pool:
+        working = [pool.submit(soak.client, name) for name in soak.tokens]
+        working += [pool.submit(soak.operate, disk.parent), pool.submit(soak.browse, owner)]
         try:
             for phase, share in _PHASES:
                 with ExitStack() as trouble:
@@ -196,15 +307,18 @@ def verdicts(soak, ready, kept, restored):
         )
     early, late = (median(soak.resident[phase][-40:]) for phase in (_PHASES[0][0], _PHASES[-1][0]))
     print(f"  {len(soak.acknowledged):,} writes acknowledged, {len(soak.replicated):,} of them as replicated")
-    print(f"  {early:.0f} MB after warming up, {late:.0f} MB at the end; rotations: {dict(soak.rotations)}")
-    outcomes = [outcome for _, outcome in soak.outcomes] + list(soak.rotations)
+    print(f"  {early:.0f} MB after warming up, {late:.0f} MB at the end; chores: {dict(soak.chores)}")
+    outcomes = [outcome for _, outcome in soak.outcomes] + list(soak.chores)
     return {
-        "the store has every acknowledged write": soak.acknowledged.items() <= kept.items(),
-        "the replica has every write acknowledged as replicated": soak.replicated <= restored.keys(),
+        "the store has every acknowledged write": soak.acknowledged <= kept,
+        "the replica has every write acknowledged as replicated": soak.replicated <= restored,
         "nothing failed unexpectedly": not any(outcome.startswith("FAILED") for outcome in outcomes),
-        "the log has no error or traceback": not re.search(r'File "|^\S+ error ', soak.gateway.output, re.M),
+        "the log has no error or traceback": not re.search(_TROUBLE, soak.gateway.output, re.M),
         "the disk was full, and the replica away": {"write refused: full", "written, not replicated"}
         <= set(outcomes),
+        "every chore was done": {"rotation", "backup", "sign_in", "retag", "invite", "upload"}
+        <= set(outcomes),
+        "an upload was stored": any(id.startswith("upload-") for id, _ in kept),
         "the replica caught up": ready["replica"] == "ok",
         "memory is flat": late <= early * _GROWTH,
     }
@@ -221,15 +335,15 @@ def main():
         s3 = stack.enter_context(S3Server(folder / "s3"))
         os.environ.update(s3.environment)
         with open_services(Settings(home=disk / "home"), notify=lambda line: None) as services:
-            names, owner = (f"client-{number}" for number in range(_CLIENTS)), services.clients.person()
-            tokens = {name: services.clients.add(owner, name, Grant()).token for name in names}
+            tokens = add_clients(services)
         replica = s3.url()
         gateway = Gateway(disk / "home", replica_url=replica, embedding_model=DEFAULT)
         gateway.log = folder / "log"
         stack.enter_context(gateway)
         wait_for(lambda: gateway.http.get("/ready").json()["search"] == "hybrid", "the model", 600)
         soak = Soak(gateway, tokens)
-        ready = run(soak, disk, s3, minutes)
+        link = httpx2.URL(gateway.json("dashboard", "--no-open")["url"]).raw_path.decode()
+        ready = run(soak, Owner(gateway, link), disk, s3, minutes)
         # The replica comes first: a command on the old home folder would bring it up to date.
         (elsewhere := Gateway(folder / "restored")).run("restore", "--from", replica)
         restored = contents(elsewhere, folder / "restored.jsonl")

@@ -113,4 +113,6 @@ class OpenId(Targets):
             "/token": given("token", token | {"id_token": mutated(rng, jwt) if part == "jwt" else jwt}),
         }
         provider = OpenIdProvider(self._url, "gateway", "secret")
+        # It speaks plain HTTP, and loading the certificates for each request would take most of the time.
+        provider._client.client_kwargs["verify"] = False
         return provider.exchange("https://memory.example.test/back", "code", nonce="n", verifier="v" * 43)
