@@ -87,5 +87,5 @@ class Store:
         return self.services.writer.add(tx, self.writer, clean, olds)
 
 
-AXES = {"memories": 1000, "versions": 200, "links": 1000, "scopes": 500, "messages": 1000, "users": 20}
+AXES = {"memories": 400, "versions": 100, "links": 200, "scopes": 200, "messages": 1000, "users": 20}
 """The usual size along each axis. Each names a method of `Store`."""
