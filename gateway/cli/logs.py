@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from asyncio import CancelledError
 from collections.abc import Callable
 from time import gmtime
 
@@ -31,7 +32,9 @@ class _Formatter(logging.Formatter):
         )
         line = f"{self.formatTime(record, '%Y-%m-%dT%H:%M:%SZ')} {record.levelname.lower()} {message.strip()}"
         error = record.exc_info[1] if record.exc_info else None
-        return "\n".join([line, *_frames(error)]) if error else line
+        if not error or isinstance(error, CancelledError):  # A shutdown cut the request short.
+            return line
+        return "\n".join([line, *_frames(error)])
 
 
 def _frames(error: BaseException) -> list[str]:

@@ -99,8 +99,10 @@ def _exit_in_time() -> None:
     """
     main = threading.main_thread()
     main.join(_STOP_SECONDS)
-    if not main.is_alive():  # Everything is closed, and an ordinary exit follows at once.
+    if not main.is_alive():  # Everything is closed, so only a call's thread can be in the way.
         time.sleep(_LINGER_SECONDS)
+        if not any(thread.is_alive() and not thread.daemon for thread in threading.enumerate()):
+            return
     log.error(
         "Stopping without waiting for work that is still running. Its unfinished changes are not stored."
     )

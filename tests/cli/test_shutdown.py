@@ -48,4 +48,5 @@ def test_a_call_that_never_ends_is_cut_short_and_loses_nothing(home, kind, deadl
         finally:
             stuck.kill()
     assert "Stopping without" in stuck.output
+    assert "CancelledError" not in stuck.output
     assert "Keeps bees." in gateway.run("recall", "bees").stdout
