@@ -147,7 +147,12 @@ def _order(parsed: Sequence[Statement], keys: set[str]) -> tuple[str, ...]:
 
 
 def _may_be_alike(one: frozenset[str], other: frozenset[str]) -> bool:
-    return len(one & other) >= max(2, 0.6 * len(one | other))
+    """What the keys alone can tell, which spares most pairs from being parsed again."""
+    shared, every = len(one & other), len(one | other)
+    if one <= other or other <= one:
+        return shared >= max(2, 0.6 * every)
+    # A value's key is its kind, a colon and the value.
+    return shared >= 0.7 * every and not any(":" in key.strip("!:") for key in one ^ other)
 
 
 def _alike(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
@@ -161,6 +166,4 @@ def _alike(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
         return True
     # Another name or number, in the same words, is another fact.
     exact = {key for parsed in (*old, *new) for key, term in parsed.terms.items() if term.kind != WORD}
-    return len(one & other) >= 0.7 * len(one | other) and exact.isdisjoint(
-        key.lstrip("!") for key in one ^ other
-    )
+    return exact.isdisjoint(key.lstrip("!") for key in one ^ other)
