@@ -13,3 +13,5 @@ os.environ.update(
     HF_XET_TELEMETRY_ENABLED="0",  # The hub's download engine
     DO_NOT_TRACK="1",
 )
+# Our matrices are small, and numpy's threads would go on spinning on the cores that the model needs.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gateway.models.embedder import unit
 from gateway.search.corpus import Floats
 from gateway.search.fitted import Weights, probability
 
@@ -11,7 +10,7 @@ CLOSE = 0.5
 STRONG = 0.85
 """A passage this high is nearly always on the subject of the query."""
 
-_WORDS_WEIGHT = 0.28
+_WORDS_WEIGHT = 0.14
 
 
 def by_words(coverage: Floats) -> Floats:
@@ -19,15 +18,13 @@ def by_words(coverage: Floats) -> Floats:
     return np.interp(coverage, (0, 0.25, 0.75, 1), (0, CLOSE, STRONG, 1)).astype(np.float32)
 
 
-def by_meaning(query: Floats, vectors: Floats, coverage: Floats, weights: Weights) -> Floats:
+def by_meaning(cosines: Floats, coverage: Floats, weights: Weights) -> Floats:
     """A passage that holds every word is close, whatever the model makes of a bare name or number."""
-    estimate = probability(evidence(query, vectors, coverage, weights)[:, None], weights.closeness)
+    estimate = probability(evidence(cosines, coverage)[:, None], weights.closeness)
     closeness: Floats = np.maximum(estimate, np.float32(CLOSE) * (coverage > 0.999))
     return closeness
 
 
-def evidence(query: Floats, vectors: Floats, coverage: Floats, weights: Weights) -> Floats:
-    """The cosine without what all texts have in common, and a little more for shared words."""
-    cosines = np.vecdot(unit(vectors - weights.typical), unit(query - weights.typical))
-    summed: Floats = cosines + _WORDS_WEIGHT * np.sqrt(coverage)
-    return summed
+def evidence(cosines: Floats, coverage: Floats) -> Floats:
+    """The cosines of projected vectors with the query's, and a little more for shared words."""
+    return (cosines + _WORDS_WEIGHT * np.sqrt(coverage)).astype(np.float32)

@@ -1,6 +1,5 @@
-"""The weights of the small logistic models that search uses. `python -m tests.bench.fit` writes them."""
+"""The weights of the small learned models that search uses. `python -m tests.bench.fit` writes them."""
 
-import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,13 +9,13 @@ import numpy as np
 from gateway.models.embedder import Embedder, unit
 from gateway.search.corpus import Floats
 
-PATH = Path(__file__).with_name("fitted.json")
+PATH = Path(__file__).with_name("fitted.npz")
 _SAME_MODEL = 0.99
 
 
 @dataclass(frozen=True)
 class Weights:
-    """Each model's weights follow the order of its features, and end with the intercept."""
+    """Each logistic model's weights follow the order of its features, and end with the intercept."""
 
     replacement: Floats
     by_subject: Floats
@@ -30,6 +29,17 @@ class Weights:
     """One row for each common subject that has one value at a time, such as a home or a database."""
     open_subjects: Floats
     """One row for each that has many, such as the foods that someone likes."""
+    projection: Floats | None = None
+    """A square matrix that brings a question, its answer and the answer's other versions together."""
+
+    def centred(self, vectors: Floats) -> Floats:
+        """Unit vectors without what all memories have in common."""
+        return unit(vectors - self.typical)
+
+    def projected(self, vectors: Floats) -> Floats:
+        """Unit vectors that say more of what a text is about, and less of the names and values in it."""
+        centred = self.centred(vectors)
+        return centred if self.projection is None else unit(centred @ self.projection)
 
 
 def weights_for(embedder: Embedder) -> Weights:
@@ -48,15 +58,16 @@ def weights_for(embedder: Embedder) -> Weights:
 
 def probability(features: Floats, weights: Floats) -> Floats:
     """The logistic function of each row of features."""
-    odds: Floats = np.exp(np.clip(np.vecdot(features, weights[:-1]) + weights[-1], -30, 30))
-    return odds / (1 + odds)
+    estimates: Floats = (1 + np.tanh((features @ weights[:-1] + weights[-1]) / 2)) / 2
+    return estimates
 
 
 @cache
 def _loaded() -> tuple[Floats, dict[str, Floats], dict[str, Floats]]:
-    stored = json.loads(PATH.read_bytes())
+    with np.load(PATH) as file:
+        stored = {name: array.astype(np.float32) for name, array in file.items()}
     own, general = (
-        {name: np.array(values, np.float32) for name, values in stored[part].items()}
-        for part in ("default_model", "other_models")
+        {name.removeprefix(part): array for name, array in stored.items() if name.startswith(part)}
+        for part in ("default_model.", "other_models.")
     )
-    return np.array(stored["noise"], np.float32), own, general
+    return stored["noise"], own, general

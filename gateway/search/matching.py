@@ -77,7 +77,11 @@ def _holders(corpus: Corpus, forms: list[list[str]]) -> Matches:
 
 def _union(holders: list[Integers]) -> Integers:
     held = [places for places in holders if len(places)] or holders[:1]
-    return held[0] if len(held) == 1 else np.unique(np.concatenate(held))
+    if len(held) == 1:
+        return held[0]
+    # A stable sort merges the sorted runs. np.unique hashes, which is far slower on a large index.
+    merged: Integers = np.sort(np.concatenate(held), kind="stable")
+    return merged.compress(np.append(True, merged[1:] != merged[:-1]))
 
 
 def _similar(vocabulary: Vocabulary, word: QueryWord, lengths: _Lengths) -> list[str]:

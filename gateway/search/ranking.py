@@ -12,7 +12,7 @@ from gateway.models.embedder import Embedder, unit
 from gateway.search import closeness
 from gateway.search.corpus import Corpus, Floats, Integers, Matches, Span, top
 from gateway.search.dates import Period
-from gateway.search.fitted import weights_for
+from gateway.search.fitted import Weights
 from gateway.search.matching import match
 from gateway.search.terms import is_literal, is_prose, names, opening_term, query_terms
 
@@ -21,6 +21,7 @@ _POOLS = (50, 200, 1000, 4000)
 _TERMS = 64
 _NAMES = 4
 _KEYWORD_SHARE = 0.38
+_PROJECTED_SHARE = 0.5
 _NAME_BONUS = 0.22
 _DATE_BONUS = 0.5
 _LITERAL_BONUS = 1.0
@@ -42,7 +43,7 @@ class Ranking:
     closeness: dict[int, float] = field(default_factory=dict)
     """For each of the passages, how surely it answers the query. See `closeness.py`."""
     cosines: dict[int, float] = field(default_factory=dict)
-    """Each candidate's cosine with the query, after taking out what all of them share."""
+    """Each candidate's cosine with the query, centred and in part projected, as the score uses it."""
     exact: frozenset[int] = frozenset()
     """The passages that hold the very thing typed: a literal, or every one of some bare keywords."""
 
@@ -63,15 +64,19 @@ class Question:
     with_words: bool = True
 
 
-def rank(corpus: Corpus, question: Question) -> Iterator[Ranking]:
+def rank(corpus: Corpus, question: Question, weights: Weights | None = None) -> Iterator[Ranking]:
     """Rank ever larger pools of candidates, for as long as the caller wants more and there are more.
 
     A caller takes from each pool what the earlier ones lacked, so that the pages of a search never overlap.
+    `weights` are for memories, to which they were fitted. Without them, closeness goes by words.
     """
     words = _Words(corpus, question.text, question.period)
-    meaning = question.meaning
     for count in _POOLS:
-        ranking = _by_meaning(corpus, question, meaning, words, count) if meaning else _by_words(words, count)
+        ranking = (
+            _by_meaning(corpus, question, question.meaning, words, count, weights)
+            if question.meaning
+            else _by_words(words, count)
+        )
         yield ranking
         if not ranking.more:
             return
@@ -91,7 +96,12 @@ def _by_words(words: "_Words", count: int) -> Ranking:
 
 
 def _by_meaning(
-    corpus: Corpus, question: Question, meaning: QueryVector, words: "_Words", count: int
+    corpus: Corpus,
+    question: Question,
+    meaning: QueryVector,
+    words: "_Words",
+    count: int,
+    weights: Weights | None,
 ) -> Ranking:
     text, period, with_words = question.text, question.period, question.with_words
     candidates = [corpus.nearest(meaning.vector, count)]
@@ -106,10 +116,16 @@ def _by_meaning(
     vectors, occurred = corpus.describe(ids, len(meaning.vector))
     keyword, named, literal, coverage = words.of(ids)
     embedded, cosines = vectors.any(axis=1), np.vecdot(vectors, meaning.vector)
-    centred = _centred_cosines(meaning.vector, vectors[embedded])
+    nearness = _centred_cosines(meaning.vector, vectors[embedded])
+    sure = closeness.by_words(coverage)
+    if weights:
+        projected = weights.projected(vectors[embedded]) @ weights.projected(meaning.vector)
+        sure[embedded] = closeness.by_meaning(projected, coverage[embedded], weights)
+        if weights.projection is not None:
+            nearness += _PROJECTED_SHARE * (projected - nearness)
     # A passage that awaits its vector is neither helped nor harmed by that.
     meant = keyword.copy()
-    meant[embedded] = _from_one_down(centred)
+    meant[embedded] = _from_one_down(nearness)
     timely = _timeliness(occurred, period)
     near = (cosines >= _floor(text, meaning, words_found=len(words.ids) > 0)) & embedded
     related = near & (meant + timely >= 0.25)
@@ -121,17 +137,12 @@ def _by_meaning(
         scores = _KEYWORD_SHARE * keyword + (1 - _KEYWORD_SHARE) * meant + _LITERAL_BONUS * literal
     scores = scores + _NAME_BONUS * named + _DATE_BONUS * timely
     scores += _OCCASION_BONUS * _same_occasion(scores, occurred)
-    sure = np.where(
-        embedded,
-        closeness.by_meaning(meaning.vector, vectors, coverage, weights_for(meaning.embedder)),
-        closeness.by_words(coverage),
-    )
     return Ranking(
         _best(ids[related], scores[related], len(ids)),
         words.weights,
         bool(more),
         _by_id(ids[related], sure[related]),
-        _by_id(ids[embedded], centred),
+        _by_id(ids[embedded], nearness),
         words.exact(ids),
     )
 

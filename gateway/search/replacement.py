@@ -1,6 +1,6 @@
 """Estimates how likely it is that a newer passage makes an older one untrue.
 
-Being about the same thing is most of the evidence, and it is weak: nearly half of the likely pairs are wrong.
+Being about the same thing is most of the evidence, and it is weak: a third of the likely pairs are wrong.
 So an estimate only orders and labels.
 """
 
@@ -22,6 +22,7 @@ _UNRANKED_COSINE = -0.1
 _SENTENCE = re.compile(r"[^\s.!?。！？](?:[.!?]+(?=\s)|[。！？\n]|[.!?]*$)")
 _COUNTED_CHARACTERS = 2000
 _ON_SUBJECT = 0.4
+_RUNNERS_UP = 3
 _PRIOR = 2
 """The typical vector counts as this many passages, so that a store of one or two has a centre too."""
 
@@ -37,7 +38,7 @@ def likelihoods(features: Floats, weights: Weights) -> Floats:
 
 def subject_of(vector: Floats, weights: Weights) -> Floats | None:
     """The direction of the common subject that a passage is on, along which others on it can be found."""
-    scores = np.vecdot(weights.subjects, unit(vector - weights.typical))
+    scores = weights.subjects @ weights.centred(vector)
     return unit(weights.subjects[scores.argmax()]) if scores.max() >= _ON_SUBJECT else None
 
 
@@ -49,9 +50,12 @@ def pair_features(vector: Floats, others: Floats, older: NDArray[np.bool_], weig
     centred = np.vecdot(ours, theirs)
     new, old = np.where(older[:, None], ours, theirs), np.where(older[:, None], theirs, ours)
     announces, changeable = weights.directions
-    plain = unit(np.vstack([vector, others]) - weights.typical)
+    every = np.vstack([vector, others])
+    plain, projected = weights.centred(every), weights.projected(every)
+    # Row 0 is for the passage itself.
+    alike = projected @ projected[1:].T - 2 * np.eye(len(every), len(others), -1)
     # Names dominate a vector, so two towns are far apart though both say where someone lives.
-    scores = _subject_scores(plain, weights.subjects)
+    scores = plain @ weights.subjects.T
     subject = _shared_subject(scores)
     # A subject that was not fitted still resembles some that were, in a mix that its statements share.
     mixes = unit(scores.clip(0))
@@ -63,18 +67,16 @@ def pair_features(vector: Floats, others: Floats, older: NDArray[np.bool_], weig
         np.vecdot(old, changeable),
         subject,
         subject - subject.max(),
-        _shared_subject(_subject_scores(plain, weights.open_subjects)),
+        _shared_subject(plain @ weights.open_subjects.T),
         np.full(len(others), 1 / len(others)),
         mix,
         mix - mix.max(),
+        alike[0],
+        # Where a store has many passages on a topic, being near to one of them means less.
+        alike[1:].max(axis=1).clip(0),
+        np.full(len(others), np.sort(alike[0])[-1 - _RUNNERS_UP : -1].sum() / _RUNNERS_UP),
     )
     return np.stack(columns, axis=1).astype(np.float32)
-
-
-def _subject_scores(vectors: Floats, subjects: Floats) -> Floats:
-    """One row for each vector, and one column for each subject."""
-    scores: Floats = np.vecdot(vectors[:, None], subjects)
-    return scores
 
 
 def _shared_subject(scores: Floats) -> Floats:
@@ -90,7 +92,7 @@ def discount(one: str, other: str) -> float:
 
 
 def lift_features(likelihood: float, newer_cosine: float | None, older_shortfall: float) -> Floats:
-    """A pair's likelihood, the newer one's centred cosine with a query, and how far the older is from first."""
+    """A pair's likelihood, the newer one's cosine with a query, and how far the older is from first."""
     bounded = min(max(likelihood, 1e-4), 1 - 1e-4)
     cosine = _UNRANKED_COSINE if newer_cosine is None else newer_cosine
     return np.array([math.log(bounded / (1 - bounded)), cosine, older_shortfall], np.float32)

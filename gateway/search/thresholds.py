@@ -2,7 +2,7 @@
 
 POSSIBLE = 0.02
 """From this likelihood a pair is worth keeping, since a query may add to the evidence."""
-LIKELY = 0.35
+LIKELY = 0.4
 """From this one it is shown without any."""
-LIFTED = 0.11
+LIFTED = 0.14
 """The likelihood, given a query, from which the newer passage ranks above the older."""

@@ -105,11 +105,10 @@ class Vectors:
 
     def cosines(self, query: Floats, places: Integers) -> Floats:
         products = np.empty(len(places), np.float32)
-        # In blocks, so that the widened copy stays in the processor's cache. Not with `@`, whose threads
-        # would go on spinning on the cores that the model needs.
+        # In blocks, so that the widened copy stays in the processor's cache.
         for at in range(0, len(places), _BLOCK):
             block = self._rows.take(places[at : at + _BLOCK], axis=0)
-            products[at : at + _BLOCK] = np.vecdot(block.astype(np.float32), query)
+            products[at : at + _BLOCK] = block.astype(np.float32) @ query
         return products * self._scales[places]
 
     def nearest(self, query: Floats, allowed: NDArray[np.bool_], count: int) -> Integers:

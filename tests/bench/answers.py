@@ -1,6 +1,6 @@
 """Whether recall gives the current answer, over HTTP: `python -m tests.bench.answers [FOLDER]`.
 
-The folder holds lives, whose format and figures tests/bench/lives/README.md describes.
+The folder holds lives, whose format tests/bench/lives/README.md describes. docs/benchmarks.md defines the figures.
 """
 
 import argparse
@@ -22,7 +22,7 @@ AT_LEAST = {
     "Other languages": {"shown": 80, "current": 45, "settled": 75, "stable": 85, "admitted": 30},
 }
 AT_MOST = {"doubted": 12, "chars": 1500}
-FIGURES = [*AT_LEAST["English"], *AT_MOST]
+FIGURES = [*AT_LEAST["English"], *AT_MOST, "mislabelled"]
 
 
 def live(life, call, settle, *, attentive):
@@ -37,6 +37,7 @@ def live(life, call, settle, *, attentive):
         elif fact.replaces and not attentive:
             yield "shown", 100 * shown
     settle()
+    untrue = {ids[fact.replaces] for fact in life.facts if fact.replaces}
     for asked in life.questions:
         outdated = [ids[id] for id in life.replaced_by(asked.answer)]
         if attentive and not outdated:
@@ -54,6 +55,9 @@ def live(life, call, settle, *, attentive):
             yield "current" if outdated else "stable", right
             yield "doubted", 100 * unsure
             yield "chars", len(reply.text)
+            for block in reply.blocks:
+                if "maybe_replaced_by" in block.attributes:
+                    yield "mislabelled", 100 * (block["id"] not in untrue)
 
 
 def measure(server, lives):

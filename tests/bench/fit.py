@@ -1,9 +1,8 @@
-"""Fits the weights in gateway/search/fitted.json to `lives/` and `subjects.txt`: `python -m tests.bench.fit`.
+"""Fits the weights in gateway/search/fitted.npz to `lives/` and `subjects.txt`: `python -m tests.bench.fit`.
 
-Run it after a change of the default model, of its floor, or of a feature.
+Run it after a change of the default model, of its floor, or of a feature. It needs torch.
 """
 
-import json
 import random
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -14,11 +13,11 @@ from gateway.models.embedder import unit
 from gateway.search import closeness, fitted, ranking, replacement, thresholds
 from gateway.search.corpus import top
 from gateway.search.matching import match
-from tests.bench import datasets
+from tests.bench import datasets, projection
 from tests.support.corpus import Listed
 from tests.support.embedding import embedder
 
-DOUBTED = 0.11
+DOUBTED = 0.1
 """The share of answerable questions that get `No close match`."""
 DOUBTED_BY_OTHERS = 0.02
 """Lower, since another model's cosines are on a somewhat different scale."""
@@ -26,7 +25,7 @@ MISTAKEN_FOR_STRONG = 0.17
 """The share of unanswerable questions that get a strong match. Most of those are on its subject."""
 _SMALL_STORES = (1, 3, 8, 20)
 # Columns of `replacement.pair_features`.
-_EVERY_FEATURE, _SUBJECT_FEATURES, _MODEL_FREE_FEATURES = list(range(10)), [2, 4, 5, 6, 7], [0, 1]
+_EVERY_FEATURE, _SUBJECT_FEATURES, _MODEL_FREE_FEATURES = list(range(13)), [2, 4, 5, 6, 7], [0, 1]
 # Cosines span a small range, so a light penalty keeps their weights from being held back.
 _PENALTY = 0.02
 _DIRECTION_PENALTY = 10
@@ -66,7 +65,7 @@ def ridge(vectors, labels, penalty):
 
 
 def probes(lives, statements):
-    """The parts of the weights that are directions in the model's space, each by ridge regression."""
+    """The parts of the weights that are directions in the model's space. Most are by ridge regression."""
     facts = [(fact, one.life.facts) for one in lives for fact in one.life.facts]
     every = np.concatenate([one.facts for one in lives])
     typical = every.mean(axis=0)
@@ -91,7 +90,12 @@ def probes(lives, statements):
     subjects /= ((stated @ subjects.T * own).sum(axis=0) / own.sum(axis=0))[:, None]
     many = np.char.startswith(names, "*")
     return fitted.Weights(
-        None, None, None, None, typical, np.stack([announces, changeable]), subjects[~many], subjects[many]
+        **dict.fromkeys(("replacement", "by_subject", "lift", "closeness")),
+        typical=typical,
+        directions=np.stack([announces, changeable]),
+        subjects=subjects[~many],
+        open_subjects=subjects[many],
+        projection=projection.learn(lives, statements, typical),
     )
 
 
@@ -129,7 +133,7 @@ def short_pairs(statements, weights_of):
                     yield row, old.subject == new.subject and new.change
 
 
-def searches(one, model):
+def searches(one, model, weights):
     """Each question, the numbers of the facts in its scope, their corpus, its vector and its ranking."""
     corpora = {}
     for asked, vector in zip(one.life.questions, one.questions, strict=True):
@@ -139,7 +143,8 @@ def searches(one, model):
             times = [datetime.fromisoformat(fact.date).replace(tzinfo=UTC) for fact in facts]
             corpora[asked.scope] = Listed([fact.text for fact in facts], times, one.facts[numbers])
         question = ranking.Question(asked.text, meaning=ranking.QueryVector(vector, model))
-        yield asked, numbers, corpora[asked.scope], vector, next(ranking.rank(corpora[asked.scope], question))
+        found = next(ranking.rank(corpora[asked.scope], question, weights))
+        yield asked, numbers, corpora[asked.scope], vector, found
 
 
 def fit_replacement(lives, own_weights, short, *choices):
@@ -162,7 +167,7 @@ def fit_lift(lives, own_weights, model):
         facts = one.life.facts
         guesses = [(old, new, replacement.likelihoods(row, weights)) for old, new, row in pairs(one, weights)]
         guesses = [guess for guess in guesses if guess[2] >= thresholds.POSSIBLE]
-        for asked, numbers, _, _, found in searches(one, model):
+        for asked, numbers, _, _, found in searches(one, model, weights):
             shortfalls = {numbers[id]: score - found.passages[0][1] for id, score in found.passages[:5]}
             cosines = {numbers[id]: cosine for id, cosine in found.cosines.items()}
             outdated = one.life.replaced_by(asked.answer)
@@ -173,28 +178,29 @@ def fit_lift(lives, own_weights, model):
     return logistic(rows, labels)
 
 
-def fit_closeness(lives, model, weights, doubted):
+def fit_closeness(lives, own_weights, model, doubted):
     """The line that puts `CLOSE` and `STRONG` where the wanted shares of questions fall short of them."""
     answered, unanswered = [], []
-    for one in lives:
-        for asked, _, corpus, vector, found in searches(one, model):
+    for one, weights in zip(lives, own_weights, strict=True):
+        for asked, _, corpus, vector, found in searches(one, model, weights):
             coverage = np.zeros(corpus.size, np.float32)
             for term, places in zip(found.weights, match(corpus, asked.text).found.holders, strict=False):
                 coverage[places] += found.weights[term] / sum(found.weights.values())
-            best = closeness.evidence(vector, corpus.vectors, coverage, weights).max()
+            cosines = weights.projected(corpus.vectors) @ weights.projected(vector)
+            best = closeness.evidence(cosines, coverage).max()
             (answered if asked.answer else unanswered).append(best)
     ends = np.quantile(answered, doubted), np.quantile(unanswered, 1 - MISTAKEN_FOR_STRONG)
     return np.polyfit(ends, [np.log(level / (1 - level)) for level in (closeness.CLOSE, closeness.STRONG)], 1)
 
 
-def fit(model):
+def fit(model, stories):
     lives = [
         Embedded(
             life,
             model.passages([fact.text for fact in life.facts]),
             np.stack([model.query(asked.text) for asked in life.questions]),
         )
-        for life in datasets.lives()
+        for life in stories
     ]
     statements = [
         Statement(subject, text.startswith("+"), model.passages([text.lstrip("+")])[0])
@@ -203,48 +209,41 @@ def fit(model):
     ]
     start = probes(lives, statements)
     # Each example is scored with directions that were fitted without it, as a new person's facts will be.
-    unseen = [probes([other for other in lives if other is not one], statements) for one in lives]
-    folds = [
-        probes(lives, [one for number, one in enumerate(statements) if number % _FOLDS != fold])
-        for fold in range(_FOLDS)
-    ]
+    folds = [probes(without(lives, fold), without(statements, fold)) for fold in range(_FOLDS)]
+    unseen = [folds[number % _FOLDS] for number in range(len(lives))]
     short = short_pairs(statements, lambda number: folds[number % _FOLDS])
     own, by_subject = fit_replacement(lives, unseen, short, _EVERY_FEATURE, _SUBJECT_FEATURES)
-    unseen = [replace(weights, replacement=own, by_subject=by_subject) for weights in unseen]
-    plain = replace(start, typical=model.noise)
+    # Ranking asks for closeness too, which nothing here reads.
+    unfitted = np.zeros(2, np.float32)
+    unseen = [replace(one, replacement=own, by_subject=by_subject, closeness=unfitted) for one in unseen]
+    plain = replace(start, typical=model.noise, projection=None, closeness=unfitted)
     short = short_pairs(statements, lambda _: plain)
     [general] = fit_replacement(lives, [plain] * len(lives), short, _MODEL_FREE_FEATURES)
-    plain = replace(plain, replacement=general, by_subject=general)
+    plains = [replace(plain, replacement=general, by_subject=general)] * len(lives)
     return {
         "noise": model.noise,
-        "default_model": {
-            "replacement": own,
-            "by_subject": by_subject,
-            "lift": fit_lift(lives, unseen, model),
-            "closeness": fit_closeness(lives, model, start, DOUBTED),
-            "typical": start.typical,
-            "directions": start.directions,
-            "subjects": start.subjects,
-            "open_subjects": start.open_subjects,
-        },
-        "other_models": {
-            "replacement": general,
-            "by_subject": general,
-            "lift": fit_lift(lives, [plain] * len(lives), model),
-            "closeness": fit_closeness(lives, model, plain, DOUBTED_BY_OTHERS),
-        },
+        **{f"default_model.{name}": array for name, array in vars(start).items()},
+        "default_model.replacement": own,
+        "default_model.by_subject": by_subject,
+        "default_model.lift": fit_lift(lives, unseen, model),
+        "default_model.closeness": fit_closeness(lives, unseen, model, DOUBTED),
+        "other_models.replacement": general,
+        "other_models.by_subject": general,
+        "other_models.lift": fit_lift(lives, plains, model),
+        "other_models.closeness": fit_closeness(lives, plains, model, DOUBTED_BY_OTHERS),
     }
 
 
+def without(examples, fold):
+    return [one for number, one in enumerate(examples) if number % _FOLDS != fold]
+
+
 def save(weights):
-    text = json.dumps(
-        weights,
-        separators=(",", ":"),
-        default=lambda array: array.astype(np.float64).round(2 if array.ndim > 1 else 4).tolist(),
-    )
-    fitted.PATH.write_text(text.replace('],"', '],\n"').replace('},"', '},\n"') + "\n", encoding="utf-8")
+    """Half precision is enough for the matrices, and halves the file."""
+    sized = {name: array.astype("f2" if array.ndim > 1 else "f4") for name, array in weights.items()}
+    np.savez_compressed(fitted.PATH, **sized)
 
 
 if __name__ == "__main__":
-    save(fit(embedder()))
+    save(fit(embedder(), datasets.lives()))
     print(f"Wrote {fitted.PATH}.")

@@ -29,9 +29,6 @@ _MOST_LIFTED = 3
 """How many ever newer memories one match can bring before it."""
 _HOUR = 3600 * 10**6
 
-_Doubts = dict[str, list[replacements.Replacement]]
-"""For the id of a memory, what may have replaced it."""
-
 
 @dataclass(frozen=True)
 class Hit:
@@ -69,6 +66,9 @@ class Hits:
         self._wanted = replace(wanted, statuses=current, as_of=None) if latest else wanted
         self._given: set[int] = set()
         self._heads: dict[str, str] = {}
+        self._loaded: dict[str, Memory] = {}
+        self._doubts: dict[str, list[replacements.Replacement]] = {}
+        """For the id of a memory, what may have replaced it."""
 
     def of(self, ranking: Ranking) -> Iterator[Hit]:
         """The ranking's memories, best first."""
@@ -80,10 +80,10 @@ class Hits:
         best, exact = None, {id // PLACES for id in ranking.exact}
         for batch in self._batches(ranking):
             best = batch[0].score if best is None else best
-            doubts = self._doubts([hit.memory for hit in batch])
+            self._read_doubts([hit.memory.id for hit in batch])
             for hit in batch:
                 if hit.memory.seq not in self._given:
-                    line = self._with_successors(hit, doubts, ranking, weights, hit.score - best)
+                    line = self._with_successors(hit, ranking, weights, hit.score - best)
                     # Someone who types the old value wants to see it, so a guess only follows it.
                     sought = hit.memory.seq in exact and not hit.memory.conflicts_with
                     if sought and exact.isdisjoint(one.memory.seq for one in line[1:]):
@@ -107,51 +107,44 @@ class Hits:
                 yield hit
 
     def _with_successors(
-        self, hit: Hit, doubts: _Doubts, ranking: Ranking, weights: Weights | None, shortfall: float
+        self, hit: Hit, ranking: Ranking, weights: Weights | None, shortfall: float
     ) -> list[Hit]:
         """The hit, what may have replaced it, and so on. Each names the next."""
         line = [hit]
         while len(line) <= _MOST_LIFTED:
             last = line[-1].memory
-            guesses = (doubts if last is hit.memory else self._doubts([last])).get(last.id, [])
-            newer = self._successor(last, guesses, ranking, weights, shortfall)
+            newer = self._successor(last, ranking, weights, shortfall)
             if not newer or any(one.memory.id == newer.id for one in line):
                 break
             line[-1] = replace(line[-1], memory=replace(last, maybe_replaced_by=newer.id))
             line.append(Hit(marked(newer, self._then), hit.score, closeness=hit.closeness))
         return line
 
-    def _doubts(self, olds: Sequence[Memory]) -> _Doubts:
-        doubts: _Doubts = {}
-        for guess in replacements.of(self._tx, self._wanted, [old.id for old in olds], thresholds.POSSIBLE):
-            doubts.setdefault(guess.old_id, []).append(guess)
-        return doubts
+    def _read_doubts(self, ids: Sequence[str]) -> None:
+        unread = [id for id in ids if id not in self._doubts]
+        self._doubts |= {id: [] for id in unread}
+        for guess in replacements.of(self._tx, self._wanted, unread, thresholds.POSSIBLE):
+            self._doubts[guess.old_id].append(guess)
 
     def _successor(
-        self,
-        old: Memory,
-        guesses: Sequence[replacements.Replacement],
-        ranking: Ranking,
-        weights: Weights | None,
-        shortfall: float,
+        self, old: Memory, ranking: Ranking, weights: Weights | None, shortfall: float
     ) -> Memory | None:
         """The memory within the filter that most likely replaces this one, if any is likely enough."""
-
-        def given_query(guess: replacements.Replacement) -> float:
-            cosine = ranking.cosines.get(guess.new_seq * PLACES)
-            return replacement.given_query(guess.likelihood, cosine, shortfall, weights) if weights else 0
-
-        if rivals := memories.among(self._tx, self._wanted, old.conflicts_with):
+        if old.conflicts_with and (rivals := memories.among(self._tx, self._wanted, old.conflicts_with)):
             newest = max(rivals, key=lambda rival: rival.recency)
             if newest.recency > old.recency and not newest.valid_until:
                 return newest
-        likely = [
-            guess
-            for guess in guesses
-            if guess.likelihood >= thresholds.LIKELY or given_query(guess) >= thresholds.LIFTED
-        ]
-        chosen = max(likely, key=given_query, default=None)
-        return memories.get(self._tx, self._wanted.principal, chosen.new_id) if chosen else None
+        self._read_doubts([old.id])
+        likely = {}
+        for guess in self._doubts[old.id]:
+            cosine = ranking.cosines.get(guess.new_seq * PLACES)
+            estimate = replacement.given_query(guess.likelihood, cosine, shortfall, weights) if weights else 0
+            if guess.likelihood >= thresholds.LIKELY or estimate >= thresholds.LIFTED:
+                likely[guess.new_id] = estimate
+        if not likely:
+            return None
+        id = max(likely, key=likely.__getitem__)
+        return self._loaded.get(id) or memories.get(self._tx, self._wanted.principal, id)
 
     def _batches(self, ranking: Ranking) -> Iterator[list[Hit]]:
         leading: dict[int, tuple[int, float]] = {}
@@ -162,6 +155,7 @@ class Hits:
             for batch in batches(sorted(self._weighed(dict(band)), reverse=True), _LOADED_AT_ONCE):
                 wanted = [match for match in batch if match.seq not in self._given]
                 loaded = memories.by_seqs(self._tx, self._wanted.principal, [match.seq for match in wanted])
+                self._loaded |= {memory.id: memory for memory in loaded}
                 if loaded:
                     yield [self._hit(*pair, ranking) for pair in zip(loaded, wanted, strict=True)]
 

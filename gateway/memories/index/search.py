@@ -90,7 +90,7 @@ class Search:
             found: Iterator[Hit] = chain.from_iterable(
                 # A question about a past time may well want the older one.
                 hits.of(pool) if question.period else hits.newer_first(pool, weights)
-                for pool in ranking.rank(corpus, question)
+                for pool in ranking.rank(corpus, question, weights)
             )
             return list(islice(hits.with_histories(found) if follow is Follow.FULL_HISTORY else found, limit))
 
