@@ -18,9 +18,14 @@ def by_words(coverage: Floats) -> Floats:
     return np.interp(coverage, (0, 0.25, 0.75, 1), (0, CLOSE, STRONG, 1)).astype(np.float32)
 
 
-def by_meaning(cosines: Floats, coverage: Floats, weights: Weights) -> Floats:
-    """A passage that holds every word is close, whatever the model makes of a bare name or number."""
-    estimate = probability(evidence(cosines, coverage)[:, None], weights.closeness)
+def by_meaning(query: Floats, cosines: Floats, coverage: Floats, weights: Weights) -> Floats:
+    """A passage that holds every word is close, whatever the model makes of a bare name or number.
+
+    "Who is my dentist?" has an answer very near to it or none, while "What do I do for fun?" is far from
+    its answer. So the evidence is measured against what such a question's answer usually has.
+    """
+    surplus = evidence(cosines, coverage) - weights.centred(query) @ weights.expectation
+    estimate = probability(surplus[:, None], weights.closeness)
     closeness: Floats = np.maximum(estimate, np.float32(CLOSE) * (coverage > 0.999))
     return closeness
 

@@ -29,6 +29,8 @@ class Weights:
     """One row for each common subject that has one value at a time, such as a home or a database."""
     open_subjects: Floats
     """One row for each that has many, such as the foods that someone likes."""
+    expectation: Floats
+    """Towards questions whose answers lie unusually near to them."""
     projection: Floats | None = None
     """A square matrix that brings a question, its answer and the answer's other versions together."""
 
@@ -51,9 +53,8 @@ def weights_for(embedder: Embedder) -> Weights:
     if len(noise) == len(embedder.noise) and unit(noise) @ unit(embedder.noise) > _SAME_MODEL:
         return Weights(**own)
     nothing = np.zeros((2, len(embedder.noise)), np.float32)
-    return Weights(
-        **general, typical=embedder.noise, directions=nothing, subjects=nothing, open_subjects=nothing
-    )
+    unfitted = dict.fromkeys(("directions", "subjects", "open_subjects"), nothing)
+    return Weights(**general, **unfitted, typical=embedder.noise, expectation=nothing[0])
 
 
 def probability(features: Floats, weights: Floats) -> Floats:

@@ -120,7 +120,7 @@ def _by_meaning(
     sure = closeness.by_words(coverage)
     if weights:
         projected = weights.projected(vectors[embedded]) @ weights.projected(meaning.vector)
-        sure[embedded] = closeness.by_meaning(projected, coverage[embedded], weights)
+        sure[embedded] = closeness.by_meaning(meaning.vector, projected, coverage[embedded], weights)
         if weights.projection is not None:
             nearness += _PROJECTED_SHARE * (projected - nearness)
     # A passage that awaits its vector is neither helped nor harmed by that.

@@ -17,11 +17,11 @@ from tests.bench import datasets, projection
 from tests.support.corpus import Listed
 from tests.support.embedding import embedder
 
-DOUBTED = 0.1
+DOUBTED = 0.095
 """The share of answerable questions that get `No close match`."""
 DOUBTED_BY_OTHERS = 0.02
 """Lower, since another model's cosines are on a somewhat different scale."""
-MISTAKEN_FOR_STRONG = 0.17
+MISTAKEN_FOR_STRONG = 0.12
 """The share of unanswerable questions that get a strong match. Most of those are on its subject."""
 _SMALL_STORES = (1, 3, 8, 20)
 # Columns of `replacement.pair_features`.
@@ -30,6 +30,7 @@ _EVERY_FEATURE, _SUBJECT_FEATURES, _MODEL_FREE_FEATURES = list(range(13)), [2, 4
 _PENALTY = 0.02
 _DIRECTION_PENALTY = 10
 _SUBJECT_PENALTY = 2
+_EXPECTATION_PENALTY = 3
 _BACKGROUND = 0.45
 _FOLDS = 5
 
@@ -95,6 +96,7 @@ def probes(lives, statements):
         directions=np.stack([announces, changeable]),
         subjects=subjects[~many],
         open_subjects=subjects[many],
+        expectation=np.zeros_like(typical),
         projection=projection.learn(lives, statements, typical),
     )
 
@@ -178,18 +180,38 @@ def fit_lift(lives, own_weights, model):
     return logistic(rows, labels)
 
 
-def fit_closeness(lives, own_weights, model, doubted):
-    """The line that puts `CLOSE` and `STRONG` where the wanted shares of questions fall short of them."""
-    answered, unanswered = [], []
+def best_matches(lives, own_weights, model):
+    """For each question: its centred vector, the evidence of its best match, and whether it has an answer."""
+    rows = []
     for one, weights in zip(lives, own_weights, strict=True):
         for asked, _, corpus, vector, found in searches(one, model, weights):
             coverage = np.zeros(corpus.size, np.float32)
             for term, places in zip(found.weights, match(corpus, asked.text).found.holders, strict=False):
                 coverage[places] += found.weights[term] / sum(found.weights.values())
             cosines = weights.projected(corpus.vectors) @ weights.projected(vector)
-            best = closeness.evidence(cosines, coverage).max()
-            (answered if asked.answer else unanswered).append(best)
-    ends = np.quantile(answered, doubted), np.quantile(unanswered, 1 - MISTAKEN_FOR_STRONG)
+            rows.append(
+                (weights.centred(vector), closeness.evidence(cosines, coverage).max(), bool(asked.answer))
+            )
+    return tuple(map(np.array, zip(*rows, strict=True)))
+
+
+def fit_expectation(questions, evidence, answered):
+    """The direction, and each question's evidence less what a fit without that question's fold expects.
+
+    Only answerable questions count. With the others, it would learn which subjects the lives leave out.
+    """
+
+    def direction(chosen):
+        return ridge(centred(questions[chosen]), centred(evidence[chosen]), _EXPECTATION_PENALTY)
+
+    folds = np.arange(len(questions)) * _FOLDS // len(questions)
+    unseen = np.stack([direction(answered & (folds != fold)) for fold in range(_FOLDS)])
+    return direction(answered), evidence - np.vecdot(questions, unseen[folds])
+
+
+def fit_closeness(evidence, answered, doubted):
+    """The line that puts `CLOSE` and `STRONG` where the wanted shares of questions fall short of them."""
+    ends = np.quantile(evidence[answered], doubted), np.quantile(evidence[~answered], 1 - MISTAKEN_FOR_STRONG)
     return np.polyfit(ends, [np.log(level / (1 - level)) for level in (closeness.CLOSE, closeness.STRONG)], 1)
 
 
@@ -220,17 +242,20 @@ def fit(model, stories):
     short = short_pairs(statements, lambda _: plain)
     [general] = fit_replacement(lives, [plain] * len(lives), short, _MODEL_FREE_FEATURES)
     plains = [replace(plain, replacement=general, by_subject=general)] * len(lives)
+    questions, evidence, answered = best_matches(lives, unseen, model)
+    expectation, surplus = fit_expectation(questions, evidence, answered)
     return {
         "noise": model.noise,
         **{f"default_model.{name}": array for name, array in vars(start).items()},
         "default_model.replacement": own,
         "default_model.by_subject": by_subject,
         "default_model.lift": fit_lift(lives, unseen, model),
-        "default_model.closeness": fit_closeness(lives, unseen, model, DOUBTED),
+        "default_model.expectation": expectation,
+        "default_model.closeness": fit_closeness(surplus, answered, DOUBTED),
         "other_models.replacement": general,
         "other_models.by_subject": general,
         "other_models.lift": fit_lift(lives, plains, model),
-        "other_models.closeness": fit_closeness(lives, plains, model, DOUBTED_BY_OTHERS),
+        "other_models.closeness": fit_closeness(*best_matches(lives, plains, model)[1:], DOUBTED_BY_OTHERS),
     }
 
 

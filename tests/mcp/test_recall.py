@@ -139,6 +139,21 @@ class TestWithTheModel:
             page = services.reader.recall(me, Query(text=text))
             assert [one.memory.content for one in page.found if one.strong] == expected
 
+    def test_a_fact_that_people_seldom_store_is_not_doubted_for_that(self, call, me, keep):
+        answers = {
+            "What is my blood type?": "Blood group is O negative.",
+            "Who is my dentist?": "Sees Dr. Okafor for her teeth, at the dental practice on Mill Lane.",
+            "What is my shoe size?": "Wears size 41 shoes.",
+            "When is my sister's birthday?": "Her sister Ilka was born on 3 March.",
+            "Wie groß bin ich?": "Ist 1,78 m groß.",
+        }
+        for content in answers.values():
+            keep(content)
+        for question, content in answers.items():
+            reply = call(me, "recall", query=question)
+            assert content in reply.bodies
+            assert not unsure(reply), question
+
     def test_the_profile_opens_with_who_the_user_is(self, call, me, keep):
         name = keep("The user's name is Teodor.")
         for number in range(15):
