@@ -58,9 +58,8 @@ def keys(services):
 
 
 def settled(services, name):
-    return services.search.embedder and keys(services) == [services.search.embedder.key] == [
-        embedder(name).key
-    ]
+    active = services.search.embedder  # Read once: it is None while the next model loads.
+    return active and keys(services) == [active.key] == [embedder(name).key]
 
 
 def recorded(services):
