@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 # These libraries report to their makers by default, and each reads its switch once, as it loads. Set here,
 # the switches come before any import of ours, whatever the entry point, and every child process inherits them.

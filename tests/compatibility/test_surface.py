@@ -1,5 +1,6 @@
 import pytest
 
+from tests.compatibility.specimen import FOLDER
 from tests.compatibility.surface import SNAPSHOT, breaks, surface
 from tests.support.programs import need
 
@@ -12,6 +13,12 @@ def facts():
 
 def test_nothing_released_is_removed_or_made_incompatible(facts):
     assert breaks(*facts) == []
+
+
+@pytest.mark.parametrize("pinned", sorted(FOLDER.glob("*/surface.txt")), ids=lambda path: path.parent.name)
+def test_each_pinned_surface_still_holds(facts, pinned):
+    """1.0.0's is part of 1.1.0's."""
+    assert breaks(set(pinned.read_text().splitlines()), facts[1]) == []
 
 
 def test_the_snapshot_holds_all_of_the_surface(facts):
