@@ -31,7 +31,7 @@ class LocalEmbedder:
         self.floor: float = estimate_floor(self) if floor is None else floor
 
     def query(self, text: str) -> Floats:
-        return self._embed(self._manifest.query_prefix + text, awaited=True)
+        return self._embed(self._manifest.query_prefix + text)
 
     def passages(self, texts: Sequence[str]) -> Floats:
         return np.stack([self._embed(self._manifest.passage_prefix + text) for text in texts])
@@ -41,11 +41,11 @@ class LocalEmbedder:
         words = re.findall(r"[^\W\d_]{2,}", text)
         return bool(words) and len(self._encode(" ".join(words))) - 2 <= 1.5 * len(words)
 
-    def _embed(self, text: str, *, awaited: bool = False) -> Floats:
+    def _embed(self, text: str) -> Floats:
         tokens = self._encode(text.encode(errors="replace").decode())
         if len(tokens) > self._manifest.max_tokens:
             tokens = [*tokens[: self._manifest.max_tokens - 1], tokens[-1]]
-        states = self._runner.run(tokens, awaited=awaited)
+        states = self._runner.run(tokens)
         if states.ndim == 1:  # The graph has pooled them itself.
             return unit(states)
         return unit(states[0] if self._manifest.pooling == "first" else states.sum(axis=0))
