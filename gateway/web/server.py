@@ -1,16 +1,12 @@
 """Runs the site on uvicorn."""
 
-import ctypes
 import errno
-import gc
 import logging
 import os
 import socket
-import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -27,14 +23,6 @@ _DRAIN_SECONDS = 8
 _STOP_SECONDS = 25
 """Less than the 30 seconds after which our systemd unit and Compose file kill the process."""
 _LINGER_SECONDS = 2
-_M_ARENA_MAX = -8
-
-
-def share_one_heap() -> None:
-    """Stop glibc from giving each thread a heap that never shrinks. Call it before any thread starts."""
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # musl has no such heaps.
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -82,9 +70,6 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if self.started:
-            # The SDK leaves cycles on every request, and a full collection would walk all that was imported.
-            gc.freeze()
-            gc.set_threshold(10_000)
             self._on_start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
