@@ -22,6 +22,7 @@ from gateway.memories.index.keywords import PLACES
 from gateway.memories.sql.filters import Filter, where
 from gateway.search.corpus import Corpus, Floats, Integers, Matches, Span
 from gateway.search.vectors import Vectors
+from gateway.system.turns import Turns
 
 Flags = NDArray[np.bool_]
 
@@ -32,12 +33,15 @@ _TERMS = 20_000
 _ARRIVALS = 256
 """After more new passages than this, a term is looked up afresh instead of extended."""
 _PAGE = 4096
+_TURN_SECONDS = 0.05
+"""Several times what a usual search takes."""
 
 
 class SqliteIndex:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._lock = threading.Lock()
+        self._turns = Turns(_TURN_SECONDS)
         self._copy = _Copy(generation=-1)
 
     @contextmanager
@@ -47,7 +51,7 @@ class SqliteIndex:
         The lock covers only bringing the copy up to date. The copy then only grows, so a search goes on
         reading its own part of it while others extend it.
         """
-        with ExitStack() as stack:
+        with self._turns.take(), ExitStack() as stack:
             with self._lock:
                 # The transaction starts inside the lock, so that it is never older than the copy.
                 tx = stack.enter_context(self._db.read())
