@@ -23,7 +23,7 @@ def main():
     parser.add_argument("--rows", type=int, default=10, help="how many of the worst steps to print")
     given, missed = parser.parse_args(), []
     costs("memories", 0)  # So that imports and templates are not counted against the first size.
-    gc.freeze()  # As `serve` does.
+    gc.freeze()  # Or a full collection would fall on one step by chance.
     gc.set_threshold(10_000)
     for axis in given.axis or AXES:
         usual = given.usual or AXES[axis]
