@@ -23,6 +23,11 @@ _FOUND = {
         ["cursor", '{"mcpServers": {"a": {} // b\xa0\n}}'],
     ),
     "a quotation that ends on a line like a comment": ("front_matter", "---\na: 'b\n# c'\nid: d\n---\ne"),
+    "a line separator that only one YAML parser counts": (
+        "front_matter",
+        "---\nid: a\u2028b\ntype: c\ntags: [d]\ncreated: e\n---\nf",
+    ),
+    "a next-line character in a key": ("front_matter", "---\nid: a\nb\x85: c\ntags: [d]\ne: f\n---\ng"),
     "settings that are only null": ("hook_settings", ["cursor", "null"]),
     "a null among an event's hooks": ("hook_settings", ["codex", '{"hooks": {"Stop": [null]}}']),
     "a sign-in time that no clock can hold": ("openid", ["claims", 121751464]),

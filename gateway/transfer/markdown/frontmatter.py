@@ -25,7 +25,10 @@ _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _ODD_SPACES = re.compile(r"^[\t\xa0]+|(?<=\w:)\xa0", re.MULTILINE)
 _SEPARATING_TAB = re.compile(r"(?<=[:,\[\]{}-])\t|\t(?=[#\n,\]}])")
+_AFTER_NEWLINE = re.compile(r"(?<=\n)")
 _AFTER_BREAK = re.compile(r"(?<=[\n\x85\u2028\u2029])")
+"""The C parser counts all of these as lines, and the Python one only newlines."""
+_ODD_BREAK = re.compile(r"[\x85\u2028\u2029]")
 _BEFORE_KEY = re.compile(r"^(?=[^\s#\]}-])", re.MULTILINE)
 _KEYED = re.compile(r"(\w[\w .-]{0,60}?) *:(?!//)")
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -70,7 +73,7 @@ class Document:
         check_size("The front matter", head, _LARGEST, "Move long text below it.")
         body, first_line = text[closing.end() :], opening[0].count("\n") + 1
         try:
-            return cls(body, *_parsed(head, first_line))
+            return cls(body, *_parsed(head, first_line), faults=_odd_breaks(head, first_line))
         except _Unparsed as error:
             blocks, faults, strays = _key_by_key(head, first_line)
             if not blocks:  # The dashes were a rule across the page.
@@ -110,6 +113,14 @@ def has_front_matter(text: str) -> bool:
     return bool((opening := _OPENING.match(text)) and _CLOSING.search(text, opening.end()))
 
 
+def _odd_breaks(head: str, first_line: int) -> list[Malformed]:
+    """YAML's parsers disagree on these, so a rewritten file might not read the same."""
+    if not (found := _ODD_BREAK.search(head)):
+        return []
+    cause = f"It holds the invisible line break U+{ord(found[0]):04X}. Delete it, or type the line again."
+    return [Malformed(cause, first_line + head.count("\n", 0, found.start()))]
+
+
 def _parsed(head: str, first_line: int) -> tuple[list[_Block], str]:
     """The C parser is many times faster, but too old to read `[https://x]`. The Python one refuses tabs."""
     with suppress(Malformed):
@@ -139,7 +150,7 @@ class _Parser:
     """Builds values from YAML's events, which needs no recursion in C and expands no alias bomb."""
 
     def __init__(self, head: str, first_line: int, *, pure: bool) -> None:
-        self._lines = _AFTER_BREAK.split(head)
+        self._lines = (_AFTER_NEWLINE if pure else _AFTER_BREAK).split(head)
         self._first_line = first_line
         self._events: Iterator[Any] = yaml.YAML(typ="base", pure=pure).parse(head)
         self._anchors: dict[str, Any] = {}

@@ -82,6 +82,7 @@ def test_what_is_no_date_is_kept_and_not_guessed_at():
         ("a: &a [x, x]\nb: &b [*a, *a]\nc: [*b, *b]", "not valid YAML"),
         ("a: \x07", "not valid YAML"),
         ("pinned: maybe", "true or false"),
+        ("title: pasted\u2028  text", "line break U+2028"),
     ],
     ids=lambda value: value[:20],
 )
