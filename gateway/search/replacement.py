@@ -1,6 +1,6 @@
 """Estimates how likely it is that a newer passage makes an older one untrue.
 
-Being about the same thing is most of the evidence, and it is weak: a third of the likely pairs are wrong.
+Being about the same thing is most of the evidence, and it is weak: many of the likely pairs are wrong.
 So an estimate only orders and labels.
 """
 
