@@ -97,7 +97,9 @@ class Vectors:
         """The rows so far, which any thread may search while more are appended here."""
         if self.count > _SHORTLIST:
             self._sign_new_rows()
-        return copy.copy(self)
+        frozen = copy.copy(self)
+        frozen._signs = copy.copy(self._signs)
+        return frozen
 
     def rows(self, places: Integers) -> Floats:
         """At unit length."""

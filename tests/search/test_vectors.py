@@ -39,3 +39,15 @@ def test_a_row_added_after_a_scan_is_found_by_the_next():
     vectors.nearest(rows[0], np.ones(5000, bool), 1)
     vectors.extend(quantise(rows[-1:]))
     assert vectors.nearest(rows[-1], np.ones(5001, bool), 1).tolist() == [5000]
+
+
+def test_a_large_snapshot_answers_the_same_after_a_later_one_is_taken():
+    rows = quantise(np.random.default_rng(3).standard_normal((2100, 64), np.float32))
+    vectors = Vectors(64)
+    vectors.extend(rows[:2000])
+    earlier, allowed = vectors.snapshot(), np.ones(2000, np.bool_)
+    query = earlier.rows(np.array([7]))[0]
+    before = earlier.nearest(query, allowed, 10)
+    vectors.extend(rows[2000:])
+    assert vectors.snapshot().count == 2100
+    assert earlier.nearest(query, allowed, 10).tolist() == before.tolist()
