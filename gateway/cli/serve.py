@@ -50,6 +50,7 @@ def command(
     from gateway.web.site import site
 
     settings = current_settings(host=host, port=port, public_url=public_url, show_url=show_url)
+    server.share_one_heap()
     # SIGTERM unwinds like Ctrl-C, so that everything below is closed in order.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:

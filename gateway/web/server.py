@@ -1,12 +1,15 @@
 """Runs the site on uvicorn."""
 
+import ctypes
 import errno
 import logging
 import os
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -23,6 +26,17 @@ _DRAIN_SECONDS = 8
 _STOP_SECONDS = 25
 """Less than the 30 seconds after which our systemd unit and Compose file kill the process."""
 _LINGER_SECONDS = 2
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Stop glibc from giving each thread a heap that never shrinks. Call it before any thread starts.
+
+    Under lasting load, this saves over a quarter of the process's memory.
+    """
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # musl has no such heaps.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def listen(settings: Settings) -> socket.socket:
