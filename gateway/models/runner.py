@@ -1,6 +1,6 @@
 """Runs an ONNX graph, each run on one core.
 
-A second thread saves a lone query a tenth of its time at most, and costs concurrent callers more than that.
+A second thread saves a lone recall or write about a tenth of its time, and slows concurrent callers.
 """
 
 import os
